@@ -1,0 +1,1 @@
+"""From files to a manifest, a split and batches of pixels."""

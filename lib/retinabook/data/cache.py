@@ -1,0 +1,91 @@
+"""One array per key, computed once and then read from memory-mapped shards."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from retinabook.files import fingerprint, replacing
+
+SHARD_BYTES = 256 * 2**20
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Cached arrays in the order in which they were asked for. Nothing is read until it is indexed."""
+
+    shards: list[np.ndarray]
+    places: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        shard, row = self.places[index]
+        return self.shards[shard][row]
+
+    def take(self, indices: Iterable[int]) -> np.ndarray:
+        return np.stack([self[index] for index in indices])
+
+
+class ArrayCache:
+    """Shards are written whole and never changed, so processes can share a folder without a lock.
+
+    Keys must name content, such as an image's hash. A shard that does not open is computed again.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._opened: set[Path] = set()
+        self._shards: list[np.ndarray] = []
+        self._places: dict[str, tuple[int, int]] = {}
+
+    def missing(self, keys: Sequence[str]) -> list[int]:
+        """The position of the first mention of each key that has no array yet."""
+        self._open_new_shards()
+        first: dict[str, int] = {}
+        for position, key in enumerate(keys):
+            if key not in self._places:
+                first.setdefault(key, position)
+        return list(first.values())
+
+    def add(self, items: Iterable[tuple[str, np.ndarray]]) -> None:
+        """Store a stream of arrays. Those of one shape share a shard."""
+        waiting: dict[tuple[int, ...], list[tuple[str, np.ndarray]]] = defaultdict(list)
+        for key, array in items:
+            waiting[array.shape].append((key, array))
+            if len(waiting[array.shape]) * array.nbytes >= SHARD_BYTES:
+                self._write(waiting.pop(array.shape))
+        for shard in waiting.values():
+            self._write(shard)
+
+    def rows(self, keys: Sequence[str]) -> Rows:
+        self._open_new_shards()
+        return Rows(self._shards, np.array([self._places[key] for key in keys], dtype=np.int64))
+
+    def get(self, keys: Sequence[str], compute: Callable[[list[int]], Iterable[np.ndarray]]) -> Rows:
+        """The arrays for `keys`. `compute` gets the positions of the missing ones and yields them in order."""
+        if absent := self.missing(keys):
+            self.add(zip((keys[position] for position in absent), compute(absent), strict=True))
+        return self.rows(keys)
+
+    def _write(self, items: list[tuple[str, np.ndarray]]) -> None:
+        keys = [key for key, _ in items]
+        name = fingerprint(keys)
+        with replacing(self.folder / f"{name}.npy") as scratch:
+            np.save(scratch, np.stack([array for _, array in items]))
+        with replacing(self.folder / f"{name}.keys.npy") as scratch:
+            np.save(scratch, np.array(keys, dtype="S"))
+
+    def _open_new_shards(self) -> None:
+        for path in sorted(set(self.folder.glob("[!.]*.keys.npy")) - self._opened):
+            try:
+                keys = np.load(path)
+                shard = np.load(path.with_name(path.name.replace(".keys", "")), mmap_mode="r")
+            except (OSError, ValueError, EOFError):
+                continue
+            self._opened.add(path)
+            self._places.update({key.decode(): (len(self._shards), row) for row, key in enumerate(keys)})
+            self._shards.append(np.asarray(shard))

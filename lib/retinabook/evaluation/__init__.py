@@ -1,0 +1,1 @@
+"""Metrics, intervals and tests, all read from a table of predictions."""

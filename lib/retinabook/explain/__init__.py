@@ -1,0 +1,1 @@
+"""Heat maps that show where a model looks."""

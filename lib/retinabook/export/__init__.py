@@ -1,0 +1,1 @@
+"""Conversion for CPU inference, and its latency."""

@@ -1,0 +1,1 @@
+"""Backbones, their ImageNet weights, and heads."""

@@ -1,0 +1,113 @@
+"""Recipe: everything that decides one training, frozen and validated."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Frozen(BaseModel):
+    """Settings that can't change after they are made, and that refuse a misspelt name."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Augmentation(Frozen):
+    """Limits of the random changes to a training image: degrees, or shares of its size and contrast."""
+
+    flip: bool = False
+    rotation: Annotated[float, Field(ge=0, le=180)] = 0
+    translation: Share = 0
+    zoom: Share = 0
+    contrast: Share = 0
+
+
+class Dense(Frozen):
+    """A hidden layer: dense with ReLU, then BatchNorm if asked, then dropout."""
+
+    units: PositiveInt
+    batch_norm: bool = False
+    dropout: Share = 0
+
+
+class Head(Frozen):
+    """What follows the backbone: [3×3 convolution, BatchNorm], pooling, dropout, hidden layers, logits."""
+
+    convolution: PositiveInt | None = None
+    pooling: Literal["average", "flatten", "max-flatten"] = "average"
+    dropout: Share = 0
+    hidden: tuple[Dense, ...] = ()
+
+
+class Stage(Frozen):
+    """One optimiser's life. `train` is `head`, `all`, the upper share of the backbone's layers, or the
+    start of the name of the first layer to train."""
+
+    train: Annotated[float, Field(gt=0, lt=1)] | str = "head"
+    epochs: PositiveInt
+    learning_rate: PositiveFloat
+    patience: PositiveInt | None = None
+    plateau_patience: PositiveInt | None = None
+    plateau_factor: Annotated[float, Field(gt=0, lt=1)] = 0.5
+
+
+class Recipe(Frozen):
+    """`name` labels results and `assumed` lists what a paper left open. Neither changes the training."""
+
+    name: str
+    backbone: str
+    weights: str = "hub"
+    size: Annotated[int, Field(ge=32, le=1024)] = 224
+    input_scale: PositiveFloat = 1
+    head: Head = Head()
+    stages: Annotated[tuple[Stage, ...], Field(min_length=1)]
+    optimizer: Literal["adam", "adamw"] = "adam"
+    weight_decay: Share = 0
+    batch_size: Annotated[int, Field(ge=2)] = 32
+    label_smoothing: Share = 0
+    class_weights: bool = False
+    oversample: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
+    steps_per_epoch: PositiveInt | None = None
+    monitor: Literal["loss", "accuracy"] = "loss"
+    augmentation: Augmentation = Augmentation()
+    views: Literal["fresh"] | PositiveInt = "fresh"
+    seed: Annotated[int, Field(ge=0)] = 42
+    assumed: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _decay_needs_adamw(self) -> Self:
+        if self.weight_decay and self.optimizer != "adamw":
+            raise ValueError("weight_decay needs optimizer: adamw")
+        return self
+
+    def replace(self, **changes: Any) -> Self:
+        """A validated copy. `head` and `augmentation` take just the fields that change.
+
+        Three shorthands reach inside: `epochs` and `learning_rate` take one value or one per stage, and
+        `dropout` sets the rate after every hidden layer, or before the logits if there is none.
+        """
+        fields = self.model_dump()
+        for key, value in changes.items():
+            if key in ("epochs", "learning_rate"):
+                values = value if isinstance(value, list | tuple) else [value] * len(fields["stages"])
+                if len(values) != len(fields["stages"]):
+                    raise ValueError(f"{key} needs one value, or {len(fields['stages'])}: one for each stage")
+                fields["stages"] = [
+                    {**stage, key: v} for stage, v in zip(fields["stages"], values, strict=True)
+                ]
+            elif key == "dropout":
+                for layer in fields["head"]["hidden"] or [fields["head"]]:
+                    layer["dropout"] = value
+            elif key in ("head", "augmentation") and isinstance(value, Mapping):
+                fields[key] |= value
+            else:
+                fields[key] = value
+        return self.model_validate(fields)
+
+    def grid(self, name: str = "{name}", **axes: Iterable[Any]) -> list[Self]:
+        """One recipe for each combination of the axes' values. `name` is a format string over the axes."""
+        points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+        return [self.replace(name=name.format(name=self.name, **point), **point) for point in points]

@@ -1,0 +1,1 @@
+"""One trainer for every recipe, and the store of its runs."""

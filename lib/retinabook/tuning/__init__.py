@@ -1,0 +1,1 @@
+"""Hyperparameter searches whose trials are stored runs."""

@@ -1,0 +1,1 @@
+"""Profiles, the notebook session, the papermill runner and all HTML."""
