@@ -1,0 +1,246 @@
+"""Split: which images train, which validate and which test, with no patient or copy on two sides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from retinabook.data.allocation import deal
+from retinabook.data.dataset import Dataset
+from retinabook.data.duplicates import find_copies
+from retinabook.data.groups import join
+from retinabook.errors import RetinabookError, suggest
+from retinabook.files import write_text
+
+ROLES = ("train", "validation", "test")
+PROTOCOLS = ("patient", "image", "supplied", "site", "device")
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """`table` holds `image`, `fold`, `role` and `group`; `copies` holds the pairs that `find_copies` found."""
+
+    dataset: Dataset
+    table: pd.DataFrame
+    folds: int
+    protocol: str
+    copies: pd.DataFrame
+
+    def rows(self, role: str, fold: int = 0) -> pd.DataFrame:
+        """The manifest rows with this role, by name, and each one's patient-and-copy `group`."""
+        if role not in ROLES:
+            raise RetinabookError(f"A split has no role '{role}'. {suggest(role, ROLES)}")
+        rows = self._fold(fold)
+        return rows[rows["role"] == role].drop(columns=["role", "fold"]).reset_index(drop=True)
+
+    def counts(self, fold: int = 0) -> pd.DataFrame:
+        """Images by class and role."""
+        rows = self._fold(fold)
+        counts = pd.crosstab(rows["label"], rows["role"])
+        counts = counts.reindex(index=list(self.dataset.classes), columns=list(ROLES), fill_value=0)
+        return counts.rename_axis(index="class", columns=None)
+
+    def leak(self) -> pd.Series:
+        """The shares of test images whose `patient`, a `copy` of which, or `either`, is in training.
+
+        The patient's share counts only images with an id, and is NaN where there are none.
+        """
+        found = pd.concat([leaked(self._fold(fold), self.copies) for fold in range(self.folds)])
+        return found.astype(float).mean()
+
+    def save(self, path: Path) -> None:
+        write_text(Path(path), self.table.to_csv(index=False, lineterminator="\n"))
+
+    def _fold(self, fold: int) -> pd.DataFrame:
+        if not 0 <= fold < self.folds:
+            raise RetinabookError(f"There is no fold {fold}. This split has folds 0 to {self.folds - 1}.")
+        manifest = self.dataset.manifest.drop(columns=["group", "role", "fold"], errors="ignore")
+        return manifest.merge(self.table[self.table["fold"] == fold], on="image").sort_values("image")
+
+
+def leaked(rows: pd.DataFrame, copies: pd.DataFrame) -> pd.DataFrame:
+    """For each row whose `role` is test, whether its `patient`, a `copy`, or `either` is in training."""
+    train, test = rows["role"] == "train", rows["role"] == "test"
+    family = pd.Series(join(rows, copies, ties=()), index=rows.index)
+    copy = family.isin(family[train])
+    known = rows["patient"] != ""
+    patient = known & rows["patient"].isin(rows["patient"][train])
+    found = {"patient": patient.astype(float).where(known), "copy": copy, "either": patient | copy}
+    return pd.DataFrame(found)[test]
+
+
+def split(
+    dataset: Dataset,
+    by: str = "patient",
+    *,
+    validation: float = 0.15,
+    test: float = 0.15,
+    folds: int = 1,
+    seed: int = 0,
+    hold_out: str | None = None,
+) -> Split:
+    """Give each image a role, in each of `folds` folds. `validation` and `test` are shares of all images.
+
+    - `patient` keeps together each patient and every patient who shares a copy with them
+    - `image` ignores patients and copies, as the papers do, and so leaks
+    - `supplied` follows the `partition` column, and carves a missing part out of training by group
+    - `site` and `device` test on the value `hold_out`, and exclude its patients' images from elsewhere
+
+    Copies whose labels conflict stay in one group; only the audit's cleaned manifest drops them.
+    With several folds every image is tested once, and `test` is not used.
+    """
+    _check_options(dataset, by, validation, test, folds, hold_out)
+    copies = find_copies(dataset)
+    rows = dataset.manifest.assign(group=join(dataset.manifest, copies)).reset_index(drop=True)
+    if by == "supplied":
+        roles = [_supplied(dataset, rows, validation, test, seed)]
+    elif hold_out is not None:
+        roles = [_held_out(dataset, rows, by, str(hold_out), validation, seed)]
+    else:
+        roles = _dealt(rows["group" if by == "patient" else "image"], rows, validation, test, folds, seed)
+    for role in roles:
+        _check_roles(dataset, rows, role, {"train": True, "validation": validation > 0, "test": test > 0})
+    table = pd.concat(
+        rows[["image"]].assign(fold=fold, role=role, group=rows["group"]) for fold, role in enumerate(roles)
+    )
+    table = table[table["role"] != ""].sort_values(["fold", "image"], ignore_index=True)
+    protocol = _protocol(dataset, by, folds, hold_out, table)
+    if not (kept := roles[0] != "").all():
+        dataset = _without(dataset, kept, f"has no {by}, or shares a patient or copy with the held-out {by}")
+        copies = copies[copies["image"].isin(table["image"]) & copies["other"].isin(table["image"])]
+    return Split(dataset, table, folds, protocol, copies)
+
+
+def pool(name: str, datasets: Sequence[Dataset]) -> Dataset:
+    """Several sets as one. Names and ids gain their set's name, since equal ids are not the same person."""
+    names = [dataset.name for dataset in datasets]
+    names = [f"{each}-{i + 1}" if names.count(each) > 1 else each for i, each in enumerate(names)]
+    named = list(zip(names, datasets, strict=True))
+    manifest = pd.concat([_prefixed(data.manifest, each).assign(source=each) for each, data in named])
+    text = manifest.select_dtypes(exclude=["number", "bool"]).columns
+    return Dataset(
+        name=name,
+        manifest=manifest.fillna(dict.fromkeys(text, "")).reset_index(drop=True),
+        classes=tuple(dict.fromkeys(label for data in datasets for label in data.classes)),
+        cache=datasets[0].cache,
+        excluded=pd.concat([_prefixed(data.excluded, each) for each, data in named], ignore_index=True),
+        subgroups=tuple(dict.fromkeys(column for data in datasets for column in data.subgroups)),
+        synthetic=any(data.synthetic for data in datasets),
+        private=any(data.private for data in datasets),
+    )
+
+
+def _prefixed(rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    ids = {
+        column: rows[column].astype(str)
+        for column in ("image", "patient", "volume", "group")
+        if column in rows
+    }
+    return rows.assign(
+        **{column: text.where(text == "", prefix + "/" + text) for column, text in ids.items()}
+    )
+
+
+def _dealt(
+    units: pd.Series, rows: pd.DataFrame, validation: float, test: float, folds: int, seed: int
+) -> list[np.ndarray]:
+    if folds == 1:
+        return [_carve(units, rows, np.full(len(rows), "train", dtype=object), validation, test, seed)]
+    part = deal(units, rows["label"], [1] * folds, seed)
+    tested = [np.where(part == fold, "test", "train").astype(object) for fold in range(folds)]
+    share = validation * folds / (folds - 1)
+    return [_carve(units, rows, role, share, 0, seed + 1 + fold) for fold, role in enumerate(tested)]
+
+
+def _carve(
+    units: pd.Series, rows: pd.DataFrame, role: np.ndarray, validation: float, test: float, seed: int
+) -> np.ndarray:
+    """Move these shares of the training rows, in whole units, to validation and test."""
+    role, train = role.copy(), role == "train"
+    if train.any():
+        part = deal(units[train], rows["label"][train], [1 - validation - test, test, validation], seed)
+        role[train] = np.array(["train", "test", "validation"])[part]
+    return role
+
+
+def _supplied(dataset: Dataset, rows: pd.DataFrame, validation: float, test: float, seed: int) -> np.ndarray:
+    unassigned = rows["image"][~rows["partition"].isin(ROLES)]
+    if len(unassigned):
+        lack = f"{len(unassigned)} images without a partition, such as {unassigned.iloc[0]}"
+        raise RetinabookError(
+            f"{dataset.title} has {'no partitions' if len(unassigned) == len(rows) else lack}, so it has no "
+            "supplied split. Put every image under train, validation or test, or split by patient."
+        )
+    role = rows["partition"].to_numpy(dtype=object)
+    validation, test = validation * ("validation" not in role), test * ("test" not in role)
+    return _carve(rows["group"], rows, role, validation, test, seed)
+
+
+def _held_out(
+    dataset: Dataset, rows: pd.DataFrame, by: str, value: str, validation: float, seed: int
+) -> np.ndarray:
+    """Roles, with "" for images that can neither train nor test."""
+    values = rows[by].astype(str)
+    if not value or not (held := values == value).any():
+        choices = suggest(value, sorted(set(values) - {""}))
+        raise RetinabookError(f"{dataset.title} has no {by} '{value}' to hold out. {choices}")
+    unsafe = rows["group"].isin(rows["group"][held]) | (values == "")
+    role = np.select([held, unsafe], ["test", ""], "train").astype(object)
+    return _carve(rows["group"], rows, role, validation, 0, seed)
+
+
+def _without(dataset: Dataset, kept: np.ndarray, reason: str) -> Dataset:
+    dropped = dataset.manifest.loc[~kept, ["image"]].assign(kind="hold_out", detail=reason)
+    return replace(dataset.where(kept), excluded=pd.concat([dataset.excluded, dropped], ignore_index=True))
+
+
+def _protocol(dataset: Dataset, by: str, folds: int, hold_out: str | None, table: pd.DataFrame) -> str:
+    disjoint = dataset.has_patients
+    if by == "supplied":
+        words = "supplied split"
+        disjoint &= not table.drop_duplicates(["group", "role"])["group"].duplicated().any()
+    elif hold_out is not None:
+        words = f"{by} {hold_out} held out"
+    else:
+        if by == "patient" and not disjoint:
+            by = "known patient" if (dataset.manifest["patient"] != "").any() else "copy"
+        words = f"{'split' if folds == 1 else f'{folds} folds'} by {by}"
+    return words if disjoint else f"{words}, not patient-disjoint"
+
+
+def _check_options(
+    dataset: Dataset, by: str, validation: float, test: float, folds: int, hold_out: str | None
+) -> None:
+    if by not in PROTOCOLS:
+        raise RetinabookError(f"There is no split by '{by}'. {suggest(by, PROTOCOLS)}")
+    if not len(dataset):
+        raise RetinabookError(f"{dataset.title} has no images to split. Check the data and any filter on it.")
+    if folds < 1 or (folds > 1 and by not in ("patient", "image")):
+        raise RetinabookError(f"folds={folds} does not suit a split by '{by}'. Use folds=1.")
+    if min(validation, test) < 0 or validation + (test if folds == 1 else 1 / folds) >= 1:
+        raise RetinabookError(
+            f"validation={validation} and test={test} with folds={folds} are not usable shares. "
+            "Give shares from 0 to 1 that leave some images for training."
+        )
+    if by in ("site", "device") and by not in dataset.manifest:
+        raise RetinabookError(
+            f"{dataset.title} has no {by} column. Add one to its table, or split by patient."
+        )
+    if (by in ("site", "device")) != (hold_out is not None):
+        raise RetinabookError(
+            "hold_out names the site or device to test on. Give it with by='site' or by='device', and only then."
+        )
+
+
+def _check_roles(dataset: Dataset, rows: pd.DataFrame, role: np.ndarray, wanted: dict[str, bool]) -> None:
+    lacking = [f"nothing for {name}" for name in ROLES if wanted[name] and name not in role]
+    untrained = sorted(set(rows["label"]) - set(rows["label"][role == "train"]))
+    if lacking or untrained:
+        cause = lacking[0] if lacking else f"no {', '.join(untrained)} image for training"
+        raise RetinabookError(
+            f"This split of {dataset.title} leaves {cause}: its {len(rows)} images form "
+            f"{rows['group'].nunique()} groups of patients and copies. "
+            "Add patients to the smallest classes, leave those classes out, or use fewer folds."
+        )
