@@ -1,0 +1,146 @@
+"""Backbones: flat graphs from pixels in 0..255 to the last feature map.
+
+The architectures are those of `keras.applications`, copied layer by layer behind our own scaling, with the
+few changes that a timm checkpoint needs.
+"""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+
+from retinabook.errors import RetinabookError
+from retinabook.models.backend import keras
+from retinabook.models.catalogue import CAFFE, UNIT, Backbone, Checkpoint, Scaling, backbone
+from retinabook.models.checkpoints import Arrays, timm_arrays
+from retinabook.models.plain import MOMENTUM, PLAIN, plain_features
+from retinabook.models.weights import Weights
+
+layers = keras.layers
+
+
+def build_backbone(name: str, size: int, weights: Weights, input_scale: float = 1.0) -> keras.Model:
+    """`input_scale` multiplies the pixels first: 1/255 is the fault of scaling an image twice."""
+    entry = backbone(name)
+    if size < entry.min_size:
+        raise RetinabookError(
+            f"{entry.title} needs images of at least {entry.min_size} px, but size is {size}. Raise the size."
+        )
+    image = keras.Input((size, size, 3), name="image")
+    if name in PLAIN:
+        return keras.Model(image, plain_features(name, _rescaling(UNIT, input_scale)(image)), name=name)
+
+    hub = entry.hub if weights.from_timm else None
+    stock = _stock(entry, size, initialised=weights.path is not None and not hub)
+    scaling = hub.scaling if hub else entry.scaling
+    copier = _Copier(stock, hub, from_scratch=weights.path is None)
+    model = keras.Model(image, copier.copy(_scaled(image, stock, scaling, input_scale)), name=name)
+    if weights.path is not None:
+        try:
+            _load(name, stock, model, copier.names, weights)
+        except (SafetensorError, OSError, ValueError) as error:
+            raise RetinabookError(
+                f"{weights.path} does not hold {entry.title}'s weights: {str(error).splitlines()[0]}. "
+                "Name this backbone's file, or delete a damaged download so that it is fetched again."
+            ) from error
+    return model
+
+
+def _stock(entry: Backbone, size: int, initialised: bool) -> keras.Model:
+    """Keras's own network. Its variables stay empty unless a Keras file is to be read through it."""
+    application = getattr(keras.applications, str(entry.application))
+    with keras.StatelessScope(initialize_variables=initialised):
+        return application(include_top=False, weights=None, input_shape=(size, size, 3))
+
+
+def _rescaling(scaling: Scaling, input_scale: float) -> keras.Layer:
+    mean, spread = np.array(scaling.mean), np.array(scaling.spread)
+    return layers.Rescaling((input_scale / spread).tolist(), (-mean / spread).tolist(), name="rescaling")
+
+
+def _scaled(image: keras.KerasTensor, stock: keras.Model, scaling: Scaling, input_scale: float) -> Any:
+    """One layer scales the pixels. EfficientNet's Normalization stays, as the identity, because the papers
+    count its seven parameters."""
+    x = _rescaling(scaling, input_scale)(image)
+    if any(isinstance(layer, layers.Normalization) for layer in stock.layers):
+        x = layers.Normalization(name="normalization")(x)
+    return x
+
+
+def _stable_names(stock: keras.Model) -> dict[str, str]:
+    """Keras numbers unnamed layers across a whole process. These are the names that a fresh one gives."""
+    numbered = defaultdict(list)
+    for layer in stock.layers:
+        stem, number = re.fullmatch(r"(.*?)(?:_(\d+))?", layer.name).groups("0")  # type: ignore[union-attr]
+        if stem.replace("_", "") == type(layer).__name__.lower():
+            numbered[stem].append((int(number), layer.name))
+    return {layer.name: layer.name for layer in stock.layers} | {
+        name: f"{stem}_{rank}" if rank else stem
+        for stem, found in numbered.items()
+        for rank, (_, name) in enumerate(sorted(found))
+    }
+
+
+class _Copier:
+    """Applies a copy of each of a stock network's layers to a new input."""
+
+    def __init__(self, stock: keras.Model, hub: Checkpoint | None, from_scratch: bool) -> None:
+        self.stock, self.hub, self.from_scratch = stock, hub, from_scratch
+        self.names = _stable_names(stock)
+
+    def copy(self, x: keras.KerasTensor) -> keras.KerasTensor:
+        made = {id(self.stock.input): x}
+        for layer in self.stock.layers[1:]:
+            inputs = keras.tree.map_structure(lambda tensor: made[id(tensor)], layer.input)
+            made[id(layer.output)] = self._apply(layer, inputs)
+        return made[id(self.stock.output)]
+
+    def _apply(self, layer: keras.Layer, x: Any) -> keras.KerasTensor:
+        name = self.names[layer.name]
+        if isinstance(layer, layers.Rescaling | layers.Normalization):
+            return x
+        if type(layer).__name__ == "CustomScaleLayer":  # InceptionResNetV2's, which safe mode can't load.
+            return layers.Add(name=f"{name}_add")([x[0], layers.Rescaling(layer.scale, name=name)(x[1])])
+        config = layer.get_config() | {"name": name}
+        if isinstance(layer, layers.BatchNormalization):
+            if self.hub:
+                config["epsilon"] = self.hub.epsilon
+            if self.from_scratch:
+                config["momentum"] = MOMENTUM
+        elif self.hub and self.hub.symmetric:
+            x = self._as_in_pytorch(config, x)
+        return type(layer).from_config(config)(x)
+
+    def _as_in_pytorch(self, config: dict[str, Any], x: Any) -> Any:
+        """Change a layer's `config` to PyTorch's padding and strides, and pad its input if it can't."""
+        name, padding = config["name"], config.get("padding")
+        if re.fullmatch(r"conv[345]_block1_[12]_conv", name) and self.stock.name == "resnet50":
+            config["strides"] = (2, 2) if name.endswith("2_conv") else (1, 1)
+        if isinstance(padding, tuple):
+            config["padding"] = max(padding[0])
+        elif padding == "same" and ("pool_size" in config or config["strides"] != (1, 1)):
+            config["padding"] = "valid"
+            window = config.get("pool_size") or config["kernel_size"]
+            return layers.ZeroPadding2D(window[0] // 2, name=f"{name}_pad")(x)
+        return x
+
+
+def _load(name: str, stock: keras.Model, model: keras.Model, names: dict[str, str], weights: Weights) -> None:
+    weighted = {
+        layer.name: layer
+        for layer in model.layers
+        if layer.trainable_weights and not isinstance(layer, layers.Normalization)
+    }
+    assert weights.path is not None
+    if weights.from_timm:
+        arrays: Arrays = timm_arrays(name, weighted, weights.path)
+    else:
+        stock.load_weights(weights.path)
+        arrays = {names[layer.name]: layer.get_weights() for layer in stock.layers}
+        if backbone(name).scaling is CAFFE:  # These expect blue, green, red.
+            first = arrays[next(iter(weighted))]
+            first[0] = first[0][:, :, ::-1]
+    for layer_name, layer in weighted.items():
+        layer.set_weights(arrays[layer_name])
