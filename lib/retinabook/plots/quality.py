@@ -15,8 +15,8 @@ AXES = {"niqe": "NIQE (lower is better)", "piqe": "PIQE (0 to 100, lower is bett
 
 def quality_distributions(scores: pd.DataFrame, caption: str, niqe_limit: float, piqe_limit: float) -> Figure:
     """Each class's histogram of both scores. `scores` has `label`, `niqe` and `piqe`."""
-    figure, axes = canvas("Image quality by class", _noted(caption, scores), 1, 2, size=(9, 4))
-    palette = colours(list(scores["label"].unique()))
+    figure, axes = canvas("Image quality by class", _noted(caption, scores), 1, 2, size=(9, 4.5))
+    palette = _palette(scores)
     for ax, (score, name), limit in zip(axes[0], AXES.items(), (niqe_limit, piqe_limit), strict=True):
         edges = np.histogram_bin_edges(scores[score].dropna(), int(np.clip(len(scores) ** 0.5, 8, 40)))
         for label, colour in palette.items():
@@ -26,7 +26,7 @@ def quality_distributions(scores: pd.DataFrame, caption: str, niqe_limit: float,
             ax.stairs(shares, edges, color=colour, linewidth=1.5, label=f"{label} (n = {len(values):,})")
         ax.axvline(limit, color="black", linestyle="--", linewidth=1, label=f"Limit, {limit:.3g}")
         ax.set(xlabel=name, ylabel="Share of the class's images (%)")
-        ax.legend(fontsize=8, frameon=True, edgecolor="none")
+        ax.legend(fontsize=8, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
     return figure
 
 
@@ -36,7 +36,7 @@ def quality_scatter(scores: pd.DataFrame, caption: str, niqe_limit: float, piqe_
     title = "Images within the accepted region of NIQE and PIQE"
     figure, axes = canvas(title, caption, 1, 2, size=(9, 4.5), width_ratios=(3, 2))
     plane, shares = axes[0]
-    palette = colours(list(scores["label"].unique()))
+    palette = _palette(scores)
     region = f"Accepted: NIQE ≤ {niqe_limit:.3g} and PIQE ≤ {piqe_limit:.3g}"
     plane.add_patch(Rectangle((0, 0), niqe_limit, piqe_limit, color=GREY, alpha=0.12, linewidth=0))
     plane.plot([0, niqe_limit, niqe_limit], [piqe_limit, piqe_limit, 0], "k--", linewidth=1, label=region)
@@ -45,7 +45,7 @@ def quality_scatter(scores: pd.DataFrame, caption: str, niqe_limit: float, piqe_
         rows = scores[scores["label"] == label]
         plane.scatter(rows["niqe"], rows["piqe"], s=dot, color=palette[label], alpha=0.6, lw=0, label=label)
     plane.set(xlabel=AXES["niqe"], ylabel=AXES["piqe"], xlim=(0, None), ylim=(0, None))
-    plane.legend(fontsize=8, frameon=True, edgecolor="none")
+    plane.legend(fontsize=8, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
 
     accepted = (scores["niqe"] <= niqe_limit) & (scores["piqe"] <= piqe_limit)
     names = []
@@ -59,6 +59,11 @@ def quality_scatter(scores: pd.DataFrame, caption: str, niqe_limit: float, piqe_
     shares.set(xlabel="Images accepted (%)", xlim=(0, 100), ylim=(len(names) - 0.5, -0.5))
     shares.grid(axis="x", alpha=0.4)
     return figure
+
+
+def _palette(scores: pd.DataFrame) -> dict[str, str]:
+    """Classes from the best median NIQE to the worst."""
+    return colours(scores.groupby("label")["niqe"].median().sort_values().index.tolist())
 
 
 def _noted(caption: str, scores: pd.DataFrame) -> str:

@@ -44,7 +44,7 @@ def _bend(
     pose: np.random.Generator, shot: np.random.Generator, across: np.ndarray, scanner: Scanner
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each pixel, its column and row in the flat section."""
-    level = pose.uniform(0.5, 0.66) + shot.normal(0, 0.015)
+    level = pose.uniform(0.52, 0.66) * scanner.zoom**0.5 + shot.normal(0, 0.015)
     tilt = pose.normal(0, 0.1) + shot.normal(0, 0.025)
     bruch = level + tilt * across - pose.uniform(-0.05, 0.4) * across**2
     bruch += 0.004 * ripple(pose, across, 0.7) + 0.002 * ripple(shot, across, 0.4)

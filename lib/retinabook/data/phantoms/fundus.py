@@ -12,10 +12,10 @@ from retinabook.data.phantoms.drawing import Drawing, smooth_noise
 
 FIELD = 256  # the circular field's diameter in pixels
 COARSE = 64  # light and haze vary slowly, so they are computed on a small grid
-FAIR, DARK = np.array([0.86, 0.42, 0.22]), np.array([0.5, 0.27, 0.15])
+FAIR, DARK = np.array([0.86, 0.43, 0.23]), np.array([0.55, 0.3, 0.17])
 GREY_LENS, BROWN_LENS = np.array([0.6, 0.58, 0.45]), np.array([0.68, 0.42, 0.15])
 # The share of red, green and blue that each structure absorbs: vessels, disc, cup and choroidal pattern.
-ABSORBED = np.array([[0.27, 0.6, 0.5], [-0.32, -0.75, -0.7], [-0.1, -0.5, -1.0], [0.05, 0.07, 0.04]])
+ABSORBED = np.array([[0.27, 0.6, 0.5], [-0.42, -0.8, -0.8], [-0.1, -0.5, -1.0], [0.05, 0.07, 0.04]])
 
 
 @dataclass(frozen=True)
@@ -71,11 +71,11 @@ def _enlarged(coarse: np.ndarray) -> np.ndarray:
 
 def _ground(person: np.random.Generator, rng: np.random.Generator, macula: np.ndarray) -> np.ndarray:
     """The patient's pigmentation, darker at the macula and towards the rim."""
-    colour = (FAIR + (DARK - FAIR) * person.random()) * person.normal(1, (0.04, 0.08, 0.2)).clip(0.5, 1.5)
+    colour = (FAIR + (DARK - FAIR) * person.random()) * person.uniform((0.93, 0.9, 0.7), (1.07, 1.15, 1.3))
     light = 1 - rng.uniform(0.25, 0.5) * _distance(rng.normal(0, 0.12, 2), COARSE) ** 2
     light *= 1 + 0.035 * smooth_noise(rng, (COARSE, COARSE), (12, 12))
     away = _distance(macula, COARSE)
-    pigment = 0.2 * np.exp(-((away / 0.24) ** 2)) + 0.2 * np.exp(-((away / 0.08) ** 2))
+    pigment = 0.2 * np.exp(-((away / 0.24) ** 2)) + 0.15 * np.exp(-((away / 0.09) ** 2))
     return colour * light.clip(0.1)[..., None] * (1 - pigment[..., None] * np.array([0.9, 1.1, 1.0]))
 
 
@@ -90,9 +90,9 @@ def _structures(
         for point in (macula + rng.normal(0, 0.3, (rng.integers(6, 20), 2)) + 1) * FIELD / 2:
             cv2.circle(layer, point.astype(int).tolist(), int(rng.integers(1, 4)), 1, cv2.FILLED)
     clear = 1 - 0.7 * vessels
-    disc = np.clip((1.12 - away) * 4, 0, 1) * clear + exudates
+    disc = np.clip((1.18 - away) * 3, 0, 1) * clear + exudates
     cup = np.clip((person.uniform(0.4, 0.7) - away) * 3, 0, 1) * clear
-    pattern = smooth_noise(rng, (FIELD, FIELD), (5, 5)) * person.uniform(0.15, 0.9)
+    pattern = smooth_noise(rng, (FIELD, FIELD), (5, 5)) * person.uniform(0.15, 0.7)
     return cv2.merge([np.maximum(vessels, blood), disc, cup, pattern]), (blood | exudates) > 0
 
 
@@ -130,5 +130,6 @@ def _haze(
     """The share of light that the lens scatters at each place, and the colour of that veil."""
     uneven = np.exp(0.3 * smooth_noise(rng, (COARSE, COARSE), (40, 40)))
     rim = rng.uniform(0, 0.3) * _distance(rng.normal(0, 0.15, 2), COARSE) ** 4
-    veil = (GREY_LENS + (BROWN_LENS - GREY_LENS) * person.random()) * rng.uniform(0.7, 1.1)
-    return 1 - np.exp(-2.1 * opacity**1.3 * uneven - rim), veil
+    veil = (GREY_LENS + (BROWN_LENS - GREY_LENS) * person.random()) * rng.uniform(0.8, 1.2)
+    glare = 1.1 - 0.3 * _distance(rng.normal(0, 0.3, 2), COARSE) ** 2
+    return 1 - np.exp(-2.1 * opacity**1.3 * uneven - rim), veil * glare.clip(0.4)[..., None]

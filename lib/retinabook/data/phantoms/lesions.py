@@ -47,8 +47,8 @@ def _scatter(
 ) -> Blobs:
     """About `count` lesions within `spread` of `centre`, of about this radius and height."""
     n = round(count)
-    size = rng.uniform(0.7, 1.3, n)
-    x = centre + spread * rng.permutation(np.linspace(-1, 1, n + 2)[1:-1] + rng.normal(0, 0.5 / (n + 1), n))
+    size = rng.uniform(0.55, 1.4, n) if n > 1 else rng.uniform(0.8, 1.2, n)
+    x = centre + spread * rng.permutation(np.linspace(-1, 1, n + 2)[1:-1] + rng.normal(0, 0.6 / (n + 1), n))
     heights = height * size * rng.uniform(0.8, 1.2, n)
     return Blobs(np.stack([x, rng.uniform(-0.014, 0.014, n), radius * size, heights, rng.random(n)]))
 
@@ -58,13 +58,13 @@ def _normal(rng: np.random.Generator, severity: float) -> Lesions:
 
 
 def _drusen(rng: np.random.Generator, severity: float) -> Lesions:
-    count, spread = 1 + severity * rng.uniform(3, 8), rng.uniform(0.22, 0.42)
-    radius, height = 0.014 + 0.024 * severity, 1 + 12 * severity
+    count, spread = 1 + severity * rng.uniform(3, 8), rng.uniform(0.25, 0.48)
+    radius, height = 0.014 + 0.022 * severity, 1 + 11 * severity
     return Lesions(drusen=_scatter(rng, count, rng.normal(0, 0.04), spread, radius, height))
 
 
 def _dry_amd(rng: np.random.Generator, severity: float) -> Lesions:
-    atrophy = _scatter(rng, rng.random() < 0.6, rng.normal(0, 0.15), 0, 0.1 * severity, 1)
+    atrophy = _scatter(rng, rng.random() < 0.6 * severity, rng.normal(0, 0.15), 0, 0.12, 2)
     return Lesions(drusen=_drusen(rng, severity).drusen, atrophy=atrophy)
 
 
@@ -78,7 +78,7 @@ def _neovascular(rng: np.random.Generator, severity: float) -> Lesions:
         fluid=_scatter(rng, rng.random() < 0.8, side, 0, reach, 26 * severity),
         membrane=_scatter(rng, rng.random() < 0.7, centre, 0, reach * 0.7, 12 * severity),
         swelling=_scatter(rng, wet, centre, 0, 0.18, 14 * severity),
-        cysts=_scatter(rng, wet * 4 * severity, centre, 0.08, 0.011, 0.4),
+        cysts=_scatter(rng, wet * 4 * severity, centre, 0.08, 0.014, 0.45),
         exudates=_scatter(rng, 4 * severity * rng.random(), centre, reach, 0.003, 1),
     )
 
@@ -87,7 +87,7 @@ def _oedema(rng: np.random.Generator, severity: float) -> Lesions:
     centre, reach = rng.normal(0, 0.06), (0.07 + 0.13 * severity) * rng.uniform(0.8, 1.2)
     return Lesions(
         swelling=_scatter(rng, 1, centre, 0, 1.9 * reach, 40 * severity),
-        cysts=_scatter(rng, 1 + 9 * severity, centre, reach, 0.006 + 0.013 * severity, 0.3 + 0.55 * severity),
+        cysts=_scatter(rng, 1 + 8 * severity, centre, reach, 0.007 + 0.019 * severity, 0.25 + 0.5 * severity),
         exudates=_scatter(rng, 14 * severity * rng.random(), centre + rng.normal(0, 0.1), 0.25, 0.005, 1.5),
         fluid=_scatter(rng, rng.random() < 0.2, 0, 0, 0.07, 9 * severity),
     )
@@ -97,7 +97,7 @@ def _retinopathy(rng: np.random.Generator, severity: float) -> Lesions:
     centre = rng.normal(0, 0.14)
     return Lesions(
         swelling=_scatter(rng, 1, centre, 0, 0.26, 22 * severity),
-        cysts=_scatter(rng, 6 * severity, centre, 0.15, 0.011, 0.45),
+        cysts=_scatter(rng, 6 * severity, centre, 0.15, 0.015, 0.45),
         exudates=_scatter(rng, 2 + 18 * severity, centre, 0.3, 0.006, 1.8),
     )
 

@@ -15,10 +15,10 @@ KERMANY_CLASSES = ("CNV", "DME", "DRUSEN", "NORMAL")
 KERMANY_SCANNERS = tuple(Scanner(width, 248, white_borders=0.55) for width in (256, 256, 384))
 C8_CLASSES = ("AMD", "CNV", "DR", "NORMAL")
 C8_SCANNERS = {
-    "AMD": Scanner(400, 204, zoom=1.1, floor=0.17, speckle=0.22, rgb=True),
-    "DR": Scanner(300, 200, zoom=1.25, floor=0.1, speckle=0.28, gamma=1.15, rgb=True),
+    "AMD": Scanner(400, 204, zoom=1.1, floor=0.17, speckle=0.14, rgb=True),
+    "DR": Scanner(300, 200, zoom=1.2, floor=0.06, speckle=0.22, gamma=1.15, rgb=True),
 }
-MEXICO_SCANNER = Scanner(470, 192, field=1.25, zoom=1.3, floor=0.02, speckle=0.09, gamma=0.8, rgb=True)
+MEXICO_SCANNER = Scanner(470, 192, field=1.25, zoom=1.1, floor=0.02, speckle=0.11, gamma=0.8, rgb=True)
 AUGMENTATIONS: dict[str, dict[str, Any]] = {
     "mirrored": {"mirror": True},
     "turned by 4 degrees": {"degrees": 4},

@@ -48,6 +48,7 @@ def section(rng: np.random.Generator, lesions: Lesions, x: np.ndarray, y: float)
     edges = BRUCH - np.cumsum(np.stack(list(thickness.values()))[::-1], axis=0)[::-1]
     top = dict(zip(LAYERS, edges, strict=True))
     image = _fill(edges, np.stack(list(brightness.values())))
+    image[:BRUCH] *= 1 + 0.07 * smooth_noise(rng, (BRUCH, len(x)), (2.5, len(x) / 70))
     image[BRUCH:] = _choroid(rng, x, y)
 
     cysts = _ellipses(lesions.cysts, x, y, top["inner nuclear"], top["limiting membrane"] - 2, relative=True)
@@ -57,10 +58,10 @@ def section(rng: np.random.Generator, lesions: Lesions, x: np.ndarray, y: float)
     tissue += (0.9 - tissue) * (spots[:BRUCH] * np.float32(1 / 255))
 
     lifted = thickness["deposit"] + thickness["membrane"]
-    atrophy = lesions.atrophy.profile(x, y, 0.3).clip(0, 1)
+    atrophy = lesions.atrophy.profile(x, y).clip(0, 1)
     image[BRUCH:] *= np.exp(-lifted / 45) * (1 + 0.9 * atrophy)
     _shade(image, top["ganglion cells"] + 4, 1 - 0.5 * _vessels(rng, x, y))
-    _shade(image, top["limiting membrane"], 1 - 0.35 * spots.max(axis=0) / 255)
+    _shade(image, top["limiting membrane"], 1 - spots.max(axis=0) * (0.25 / 255))
 
     swollen = lesions.swelling.profile(x, y, 2) > 6
     outer = (lifted + thickness["fluid"] > 1) | (atrophy > 0.5)
@@ -81,7 +82,7 @@ def _healthy(rng: np.random.Generator, x: np.ndarray, y: float) -> tuple[Layers,
         thickness[name] = np.full_like(x, rows * scale * rng.uniform(0.88, 1.12))
         brightness[name] = np.full_like(x, level * rng.uniform(0.9, 1.1))
     for name in INNER:
-        thickness[name] *= rim * (1 - depth * pit) * (1 + 0.05 * ripple(rng, x + y, 0.12))
+        thickness[name] *= rim * (1 - depth * pit) * (1 + 0.04 * ripple(rng, x + y, 0.16))
     nasal = np.clip(rng.choice([-1, 1]) * x, 0, None)
     thickness["nerve fibres"] += 0.5 + rng.uniform(9, 22) * nasal**1.5
     thickness["outer nuclear"] *= 0.9 + 0.5 * pit
@@ -102,16 +103,16 @@ def _disease(
     thickness["fluid"] = np.clip(lesions.fluid.profile(x, y, 1.3) - solid, 0, None)
 
     # The outer nuclear layer is squeezed over a narrow lesion, so the inner retina rises smoothly.
+    atrophy = lesions.atrophy.profile(x, y).clip(0, 1)
     lift = solid + thickness["fluid"]
-    smooth = cv2.GaussianBlur(lift[None], (0, 0), sigmaX=len(x) / 28, sigmaY=0.1)[0]
+    for name in ("ellipsoid zone", "outer segments", "pigment epithelium"):
+        thickness[name] *= 1 - 0.7 * atrophy
+    smooth = cv2.GaussianBlur((lift - 7 * atrophy)[None], (0, 0), sigmaX=len(x) / 28, sigmaY=0.1)[0]
     swelling = lesions.swelling.profile(x, y, 2)
     outer = thickness["outer nuclear"] + 0.85 * smooth - lift + 0.7 * swelling
     thickness["outer nuclear"] = np.maximum(outer, 1.5)
     thickness["inner nuclear"] += 0.3 * swelling
 
-    atrophy = lesions.atrophy.profile(x, y, 0.3).clip(0, 1)
-    for name in ("outer nuclear", "ellipsoid zone", "outer segments", "pigment epithelium"):
-        thickness[name] *= 1 - 0.7 * atrophy
     damage = np.clip(lift / 14 + swelling / 70 + atrophy, 0, 1)
     brightness["ellipsoid zone"] *= 1 - damage * (0.5 + 0.08 * rough)
     brightness["deposit"] *= 1 + 0.12 * rough
@@ -140,7 +141,7 @@ def _choroid(rng: np.random.Generator, x: np.ndarray, y: float) -> np.ndarray:
     start = int(np.clip((x[0] + 1 + y / 2) * columns, 0, columns))
     lumens = np.clip(texture[:, start : start + columns] + 0.3, 0, 1)
     vascular = np.exp(-(((depth - reach * 0.55) / (reach * 0.48)) ** 4))
-    return level * np.exp(-depth / (reach * 1.15)) * (1 - 0.55 * vascular * lumens)
+    return level * np.exp(-depth / (reach * 1.15)) * (1 - 0.48 * vascular * lumens)
 
 
 def _vessels(rng: np.random.Generator, x: np.ndarray, y: float) -> np.ndarray:

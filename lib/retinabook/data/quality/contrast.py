@@ -15,18 +15,17 @@ def as_plane(grey: np.ndarray) -> np.ndarray:
     return grey.reshape(grey.shape[:2]).astype(np.float64)
 
 
-def normalised(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel less its local mean, over its local deviation plus one; and that deviation."""
+def normalised(plane: np.ndarray) -> np.ndarray:
+    """Each pixel less its local mean, over its local deviation plus one."""
 
     def local_mean(values: np.ndarray) -> np.ndarray:
         return cv2.GaussianBlur(values, (7, 7), 7 / 6, borderType=cv2.BORDER_REPLICATE)
 
     mean = local_mean(plane)
     deviation = cv2.sqrt(cv2.absdiff(local_mean(plane * plane), mean * mean))
-    centred = plane - mean
-    # NIQE counts values by their sign, which rounding error must not decide where the image is flat.
-    centred[np.abs(centred) < 1e-9] = 0
-    return centred / (deviation + 1), deviation
+    # NIQE counts values by sign. Where the image is flat, rounding error would decide that sign, and
+    # differently on each machine: a pixel equal to its mean counts as below it, and black as neither.
+    return (plane - mean * (1 + 1e-9)) / (deviation + 1)
 
 
 def blocks(plane: np.ndarray, side: int) -> np.ndarray:

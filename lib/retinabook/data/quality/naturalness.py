@@ -96,7 +96,7 @@ def block_features(grey: np.ndarray) -> np.ndarray:
 
 
 def _scale_features(plane: np.ndarray, side: int) -> np.ndarray:
-    tiles = blocks(normalised(plane)[0].astype(np.float32), side)
+    tiles = blocks(normalised(plane).astype(np.float32), side)
     shape, left, right = _fit_asymmetric(tiles)
     columns = [shape, (left + right) / 2]
     for offset in NEIGHBOURS:

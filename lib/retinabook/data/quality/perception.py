@@ -18,7 +18,7 @@ def piqe(grey: np.ndarray) -> float:
     plane = as_plane(grey)
     plane = np.pad(plane, [(0, -side % BLOCK) for side in plane.shape], mode="symmetric")
     stretched = np.floor(255 * (plane / (plane.max() or 1)) + 0.5)
-    tiles = blocks(normalised(stretched)[0], BLOCK)
+    tiles = blocks(normalised(stretched), BLOCK)
     variance = tiles.var(axis=(1, 2), ddof=1)
     active = variance > ACTIVE_VARIANCE
     tiles, variance = tiles[active], variance[active]
