@@ -42,9 +42,14 @@ class ArrayCache:
         self._shards: list[np.ndarray] = []
         self._places: dict[str, tuple[int, int]] = {}
 
+    def find(self, key: str) -> np.ndarray | None:
+        """The array for `key` as of the last `refresh`. It changes nothing, so threads may call it."""
+        shard, row = self._places.get(key, (None, 0))
+        return None if shard is None else self._shards[shard][row]
+
     def missing(self, keys: Sequence[str]) -> list[int]:
         """The position of the first mention of each key that has no array yet."""
-        self._open_new_shards()
+        self.refresh()
         first: dict[str, int] = {}
         for position, key in enumerate(keys):
             if key not in self._places:
@@ -62,7 +67,7 @@ class ArrayCache:
             self._write(shard)
 
     def rows(self, keys: Sequence[str]) -> Rows:
-        self._open_new_shards()
+        self.refresh()
         return Rows(self._shards, np.array([self._places[key] for key in keys], dtype=np.int64))
 
     def get(self, keys: Sequence[str], compute: Callable[[list[int]], Iterable[np.ndarray]]) -> Rows:
@@ -79,7 +84,8 @@ class ArrayCache:
         with replacing(self.folder / f"{name}.keys.npy") as scratch:
             np.save(scratch, np.array(keys, dtype="S"))
 
-    def _open_new_shards(self) -> None:
+    def refresh(self) -> None:
+        """Open the shards written since the last look, by any process."""
         for path in sorted(set(self.folder.glob("[!.]*.keys.npy")) - self._opened):
             try:
                 keys = np.load(path)

@@ -1,6 +1,6 @@
 """Dataset: the manifest that every reader yields."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -26,10 +26,11 @@ class Dataset:
     - `label`, `patient`, `partition` (the publisher's: train, validation or test)
     - `path`, `frame`: where the pixels are. `path` is never written to an output
     - `hash`: names the content, and is equal for byte-identical files
-    - `width`, `height`, `mode`, `bytes`: facts about the source file
+    - `width`, `height`, `mode`, `bytes`, `white_border`: facts about the source file
 
     It may also have `eye`, `visit`, `volume`, `site`, `device`, and the columns named in `subgroups`.
-    `excluded` lists what was left out, as `image`, `kind` and `detail`.
+    `excluded` lists what was left out, as `image`, `kind` and `detail`. `identities` lets
+    `retinabook.data.pseudonyms.align` recognise a DICOM patient in another data set.
     """
 
     name: str
@@ -40,6 +41,7 @@ class Dataset:
     subgroups: tuple[str, ...] = ()
     synthetic: bool = False
     private: bool = False
+    identities: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.manifest)

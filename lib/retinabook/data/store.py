@@ -25,6 +25,10 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], chunk: int = 256) -> 
             yield from pool.map(work, items[start : start + chunk])
 
 
+def image_store(size: int, cache: Path) -> ArrayCache:
+    return ArrayCache(cache / "images" / f"{size}px-{REVISION}")
+
+
 def stored_images(rows: pd.DataFrame, size: int, cache: Path) -> Rows:
     """The manifest rows' images, each (size, size, 1) if grey and (size, size, 3) otherwise."""
     paths, frames = rows["path"].tolist(), rows["frame"].tolist()
@@ -32,5 +36,5 @@ def stored_images(rows: pd.DataFrame, size: int, cache: Path) -> Rows:
     def prepare(position: int) -> np.ndarray:
         return resize(decode(Path(paths[position]), frames[position]), size)
 
-    store = ArrayCache(cache / "images" / f"{size}px-{REVISION}")
+    store = image_store(size, cache)
     return store.get(rows["hash"].tolist(), lambda absent: in_threads(prepare, absent))

@@ -1,0 +1,89 @@
+"""The public OCT sets that are class folders of files with telling names: Kermany, OCT-C8, OCTDL, OCTMNIST."""
+
+import re
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from retinabook.data.catalogue import CATALOGUE
+from retinabook.data.folders import Folder, base_name, stem
+from retinabook.data.readers.class_folders import by_folder
+from retinabook.data.readers.inventory import Inventory
+from retinabook.data.readers.vocabulary import EYES
+from retinabook.data.tables import read_columns
+
+
+@dataclass(frozen=True)
+class NamedScans:
+    """`pattern` matches a file's name, with a `label` group and perhaps a `patient` group."""
+
+    name: str
+    pattern: re.Pattern[str]
+
+    def recognises(self, folder: Folder) -> bool:
+        """Most names must fit, so that a stray file costs the others neither their set nor their patients."""
+        scans = _scans(folder)
+        return 2 * sum(bool(self.pattern.fullmatch(stem(scan))) for scan in scans) > len(scans)
+
+    def part(self, images: pd.Series, group: str) -> pd.Series:
+        matches = (self.pattern.fullmatch(stem(image)) for image in images)
+        parts = [match.groupdict().get(group, "") if match else "" for match in matches]
+        return pd.Series(parts, index=images.index, dtype=str)
+
+    def inventory(self, folder: Folder) -> Inventory:
+        """The folder gives the label, so a file that was moved is relabelled. Failing that, its name does."""
+        rows = by_folder(_scans(folder))
+        named = self.part(rows["image"], "label").str.upper()
+        filed = pd.Series([path[-1].upper() if path else "" for path in rows.pop("folders")], dtype=str)
+        rows["label"] = (filed if (filed == named).mean() > 0.5 else named).replace("NO", "NORMAL")
+        rows["patient"] = self.part(rows["image"], "patient")
+        rows = rows[~_repeated(rows)]
+        found = Inventory(CATALOGUE[self.name].title, rows, private=bool((named == "").any()))
+        return found.without(rows["label"] == "", "unlabelled", "It is in no class folder")
+
+
+class Octdl(NamedScans):
+    def recognises(self, folder: Folder) -> bool:
+        """Names such as `dme_12_1` could be any clinic's, so the set's own name must be somewhere too."""
+        named = "octdl" in folder.root.name.lower() or any("octdl" in file.lower() for file in folder.files)
+        return named and super().recognises(folder)
+
+    def inventory(self, folder: Folder) -> Inventory:
+        found = super().inventory(folder)
+        if not (name := folder.named("OCTDL_labels.csv")):
+            return found
+        table = read_columns(folder.root / name, "file_name", "patient_id", "eye", "sex")
+        listed = (
+            table.drop_duplicates("file_name").set_index("file_name").reindex(found.rows["image"].map(stem))
+        )
+        listed.index = found.rows.index
+        rows = found.rows.assign(
+            patient=listed["patient_id"].fillna(found.rows["patient"]),
+            eye=listed["eye"].fillna("").str.lower().map(lambda eye: EYES.get(eye, "")),
+            sex=listed["sex"].fillna("").replace("0", ""),
+        )
+        return replace(found, rows=rows, subgroups=("eye", "sex"))
+
+
+KERMANY = NamedScans("kermany", re.compile(r"(?P<label>CNV|DME|DRUSEN|NORMAL)-(?P<patient>\d+)-\d+.*"))
+OCT_C8 = NamedScans(
+    "oct-c8",
+    re.compile(r"(?P<label>amd|cnv|csr|dme|dr|drusen|mh|normal)_(train|val|test)_\d+.*", re.IGNORECASE),
+)
+OCTDL = Octdl("octdl", re.compile(r"(?P<label>amd|dme|erm|no|rao|rvo|vid)_(?P<patient>\d+)_\d+"))
+OCTMNIST = NamedScans(
+    "octmnist", re.compile(r"octmnist_(?P<label>cnv|dme|drusen|normal)_(train|val|test)_\d+")
+)
+
+
+def _scans(folder: Folder) -> list[str]:
+    """Kermany v3 comes with chest X-rays."""
+    return [image for image in folder.images if "chest_xray/" not in image]
+
+
+def _repeated(rows: pd.DataFrame) -> pd.Series:
+    """Kaggle's archives hold a set twice, the second time one folder deeper. Only the shallower copy is read."""
+    places = rows[["partition", "label"]].assign(name=rows["image"].map(base_name))
+    depth = rows["image"].str.count("/")
+    shallowest = depth.groupby([places[column] for column in places]).transform("min")
+    return depth > shallowest
