@@ -5,7 +5,8 @@ few changes that a timm checkpoint needs.
 """
 
 import re
-from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def build_backbone(name: str, size: int, weights: Weights, input_scale: float = 
     model = keras.Model(image, copier.copy(_scaled(image, stock, scaling, input_scale)), name=name)
     if weights.path is not None:
         try:
-            _load(name, stock, model, copier.names, weights)
+            _load(name, stock, model, weights)
         except (SafetensorError, OSError, ValueError) as error:
             raise RetinabookError(
                 f"{weights.path} does not hold {entry.title}'s weights: {str(error).splitlines()[0]}. "
@@ -49,10 +50,19 @@ def build_backbone(name: str, size: int, weights: Weights, input_scale: float = 
 
 
 def _stock(entry: Backbone, size: int, initialised: bool) -> keras.Model:
-    """Keras's own network. Its variables stay empty unless a Keras file is to be read through it."""
+    """Keras's own network. Its variables stay empty unless a Keras file is to be read through it.
+
+    Keras keeps its layer counters and its list of empty variables per thread. In a new thread, unnamed layers
+    get the same numbers every time, and the empty variables are never filled in.
+    """
     application = getattr(keras.applications, str(entry.application))
-    with keras.StatelessScope(initialize_variables=initialised):
-        return application(include_top=False, weights=None, input_shape=(size, size, 3))
+
+    def build() -> keras.Model:
+        with keras.StatelessScope(initialize_variables=initialised):
+            return application(include_top=False, weights=None, input_shape=(size, size, 3))
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(build).result()
 
 
 def _rescaling(scaling: Scaling, input_scale: float) -> keras.Layer:
@@ -69,26 +79,13 @@ def _scaled(image: keras.KerasTensor, stock: keras.Model, scaling: Scaling, inpu
     return x
 
 
-def _stable_names(stock: keras.Model) -> dict[str, str]:
-    """Keras numbers unnamed layers across a whole process. These are the names that a fresh one gives."""
-    numbered = defaultdict(list)
-    for layer in stock.layers:
-        stem, number = re.fullmatch(r"(.*?)(?:_(\d+))?", layer.name).groups("0")  # type: ignore[union-attr]
-        if stem.replace("_", "") == type(layer).__name__.lower():
-            numbered[stem].append((int(number), layer.name))
-    return {layer.name: layer.name for layer in stock.layers} | {
-        name: f"{stem}_{rank}" if rank else stem
-        for stem, found in numbered.items()
-        for rank, (_, name) in enumerate(sorted(found))
-    }
-
-
+@dataclass(frozen=True)
 class _Copier:
     """Applies a copy of each of a stock network's layers to a new input."""
 
-    def __init__(self, stock: keras.Model, hub: Checkpoint | None, from_scratch: bool) -> None:
-        self.stock, self.hub, self.from_scratch = stock, hub, from_scratch
-        self.names = _stable_names(stock)
+    stock: keras.Model
+    hub: Checkpoint | None
+    from_scratch: bool
 
     def copy(self, x: keras.KerasTensor) -> keras.KerasTensor:
         made = {id(self.stock.input): x}
@@ -98,12 +95,12 @@ class _Copier:
         return made[id(self.stock.output)]
 
     def _apply(self, layer: keras.Layer, x: Any) -> keras.KerasTensor:
-        name = self.names[layer.name]
+        name = layer.name
         if isinstance(layer, layers.Rescaling | layers.Normalization):
             return x
         if type(layer).__name__ == "CustomScaleLayer":  # InceptionResNetV2's, which safe mode can't load.
             return layers.Add(name=f"{name}_add")([x[0], layers.Rescaling(layer.scale, name=name)(x[1])])
-        config = layer.get_config() | {"name": name}
+        config = layer.get_config() | {"dtype": None}  # The caller's precision policy applies.
         if isinstance(layer, layers.BatchNormalization):
             if self.hub:
                 config["epsilon"] = self.hub.epsilon
@@ -127,18 +124,14 @@ class _Copier:
         return x
 
 
-def _load(name: str, stock: keras.Model, model: keras.Model, names: dict[str, str], weights: Weights) -> None:
-    weighted = {
-        layer.name: layer
-        for layer in model.layers
-        if layer.trainable_weights and not isinstance(layer, layers.Normalization)
-    }
+def _load(name: str, stock: keras.Model, model: keras.Model, weights: Weights) -> None:
+    weighted = {layer.name: layer for layer in model.layers if layer.trainable_weights}
     assert weights.path is not None
     if weights.from_timm:
         arrays: Arrays = timm_arrays(name, weighted, weights.path)
     else:
         stock.load_weights(weights.path)
-        arrays = {names[layer.name]: layer.get_weights() for layer in stock.layers}
+        arrays = {layer.name: layer.get_weights() for layer in stock.layers}
         if backbone(name).scaling is CAFFE:  # These expect blue, green, red.
             first = arrays[next(iter(weighted))]
             first[0] = first[0][:, :, ::-1]

@@ -7,7 +7,7 @@ from retinabook.errors import RetinabookError, suggest
 
 @dataclass(frozen=True)
 class Scaling:
-    """What a network's first convolution expects: (pixel − mean) / spread, for red, green and blue in 0..255."""
+    """What a first convolution expects: (pixel − mean) / spread, for red, green and blue in 0..255."""
 
     mean: tuple[float, float, float]
     spread: tuple[float, float, float]
@@ -35,7 +35,7 @@ class Checkpoint:
 
 @dataclass(frozen=True)
 class Backbone:
-    """`application` is its name in `keras.applications`, and `keras_file` the ImageNet file that Keras keeps."""
+    """`application` is its name in `keras.applications`, and `keras_file` its ImageNet file there."""
 
     title: str
     min_size: int = 32
@@ -124,9 +124,9 @@ BACKBONES: dict[str, Backbone] = {
         hub=Checkpoint("timm/resnet50.a1_in1k"),
     ),
     "neonet": Backbone("NeoNet", min_size=94),
-    "lenet": Backbone("LeNet"),
-    "standard-cnn": Backbone("StandardCNN"),
-    "custom-cnn": Backbone("CustomCNN"),
+    "lenet": Backbone("LeNet", min_size=4),
+    "standard-cnn": Backbone("StandardCNN", min_size=22),
+    "custom-cnn": Backbone("CustomCNN", min_size=8),
 }
 
 

@@ -1,4 +1,4 @@
-"""The convolutional parts of the NeoNet paper's four plain networks. Their dense layers are a recipe's head."""
+"""The convolutional parts of the NeoNet paper's four plain networks. A recipe adds the dense layers."""
 
 from dataclasses import dataclass
 

@@ -34,7 +34,7 @@ RANDOM = Weights("none", "none")
 
 
 def resolve(backbone: str, weights: str) -> Weights:
-    """`weights` is `hub`, `keras`, `none` or a file. Anything already downloaded is used without a connection."""
+    """`weights` is `hub`, `keras`, `none` or a file. What is already downloaded needs no connection."""
     entry = catalogue.backbone(backbone)
     if weights == "none":
         return RANDOM
@@ -49,8 +49,8 @@ def resolve(backbone: str, weights: str) -> Weights:
     path = Path(weights).expanduser().absolute()
     if path.suffix not in (".safetensors", ".h5") or not path.is_file():
         raise RetinabookError(
-            f"weights: {weights} is not an existing .safetensors or .h5 file. Use hub, keras, none, the path of "
-            f"{HUB_FILE} from {entry.hub.repository}, or the path of Keras's {entry.keras_file}."
+            f"weights: {weights} is not an existing .safetensors or .h5 file. Use hub, keras, none, or the "
+            f"path of {HUB_FILE} from {entry.hub.repository} or of Keras's {entry.keras_file}."
         )
     return _found("file", path.name, path)
 

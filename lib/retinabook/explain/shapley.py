@@ -1,0 +1,44 @@
+"""SHAP on images: how much each region adds to a class's logit, against a blurred copy of the image."""
+
+import cv2
+import numpy as np
+import shap
+
+from retinabook.errors import RetinabookError
+from retinabook.explain.probing import BATCH, forward
+from retinabook.models.backend import keras
+
+# shap halves the image again and again. A few hundred evaluations reach about this grid and no finer, so it
+# is handed the grid's switches instead of pixels, and is spared a tree of every pixel.
+GRID = 16
+FEWEST_EVALUATIONS = 10
+
+
+def blurred(image: np.ndarray) -> np.ndarray:
+    """What stands in for a hidden region: the same brightness without the detail."""
+    height, width = image.shape[:2]
+    return cv2.blur(image.astype(np.float32), (width // 4, height // 4))
+
+
+def shap_maps(model: keras.Model, images: np.ndarray, classes: np.ndarray, evaluations: int) -> np.ndarray:
+    """Each map adds up to the class's logit on the image, less its logit on the blurred image."""
+    if evaluations < FEWEST_EVALUATIONS:
+        raise RetinabookError(f"SHAP needs at least {FEWEST_EVALUATIONS} evaluations, not {evaluations}.")
+    logits = forward(model)
+    rows, columns = (np.arange(length) * GRID // length for length in images.shape[1:3])
+    cell = rows[:, None] * GRID + columns
+    switches = np.ones((1, GRID, GRID, 1))
+    masker = shap.maskers.Image(np.zeros(switches.shape[1:]))
+
+    def explain(image: np.ndarray, target: int) -> np.ndarray:
+        hidden = blurred(image)
+
+        def logit(shown: np.ndarray) -> np.ndarray:
+            keep = shown.reshape(len(shown), -1).astype(bool)[:, cell, None]
+            return logits(np.where(keep, image, hidden))[:, target]
+
+        explainer = shap.PartitionExplainer(logit, masker)
+        values = explainer(switches, max_evals=evaluations, batch_size=BATCH, silent=True).values
+        return values.ravel()[cell] / np.bincount(cell.ravel())[cell]
+
+    return np.stack(list(map(explain, images, classes))).astype(np.float32)
