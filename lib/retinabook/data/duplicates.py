@@ -1,13 +1,87 @@
-"""Which images are copies of one another."""
+"""Which images are copies of one another, byte for byte or after editing."""
 
+import hashlib
+
+import numpy as np
 import pandas as pd
 
+from retinabook.data import landmarks, store
+from retinabook.data.alignment import Overlay, confirm, overlays
+from retinabook.data.cache import ArrayCache, Rows
 from retinabook.data.dataset import Dataset
+from retinabook.data.neighbours import neighbours
+from retinabook.files import fingerprint
+
+REVISION = 1
+MIRRORED = ("", "mirrored", "mirrored top to bottom", "turned upside down")
 
 
 def find_copies(dataset: Dataset) -> pd.DataFrame:
-    """Pairs of copies, as `kind`, `image`, `other` and `detail`."""
+    """Pairs of copies, as `kind` (`exact_duplicate` or `near_duplicate`), `image`, `other` and `detail`.
+
+    Byte-identical files are each paired with the first by name, which stands for them in near pairs.
+    """
     rows = dataset.manifest.sort_values("image")
     first = rows.groupby("hash")["image"].transform("first")
-    pairs = pd.DataFrame({"kind": "exact_duplicate", "image": rows["image"], "other": first})
-    return pairs[pairs["image"] != pairs["other"]].assign(detail="identical bytes").reset_index(drop=True)
+    exact = pd.DataFrame({"kind": "exact_duplicate", "image": rows["image"], "other": first})
+    exact = exact[exact["image"] != exact["other"]].assign(detail="identical bytes")
+    near = _near_copies(dataset, rows.drop_duplicates("hash").sort_values("hash"))
+    return pd.concat([exact, near], ignore_index=True)
+
+
+def _near_copies(dataset: Dataset, rows: pd.DataFrame) -> pd.DataFrame:
+    aspects = (rows["width"] / rows["height"]).to_numpy(dtype=float)
+    cache = ArrayCache(dataset.cache / f"copies-{REVISION}-{store.REVISION}")
+    key = fingerprint(rows["hash"].tolist())
+    found = cache.get([key], lambda _: [_search(dataset.images(landmarks.SIZE, rows), aspects)])[0]
+    names = np.sort(rows["image"].to_numpy(dtype=object)[found[:, :2].astype(int)], axis=1)
+    details = [_describe(int(row[2]), row[3], row[4:].reshape(2, 3), aspects[int(row[0])]) for row in found]
+    pairs = {"kind": "near_duplicate", "image": names[:, 1], "other": names[:, 0], "detail": details}
+    return pd.DataFrame(pairs, dtype=str).sort_values(["image", "other"])
+
+
+def _search(images: Rows, aspects: np.ndarray) -> np.ndarray:
+    """One row per pair: both positions, the mirror, the correlation of detail, and the overlay's matrix."""
+    everyone = range(len(images))
+    places = np.empty((len(images), landmarks.COUNT, 2), np.float16)
+    patterns = np.empty((len(images), landmarks.COUNT, landmarks.LENGTH), np.int8)
+    for index, marks in enumerate(
+        store.in_threads(lambda i: landmarks.landmarks(images[i], aspects[i]), everyone)
+    ):
+        places[index], patterns[index] = marks
+    near = neighbours(patterns)
+    pairs = _same_pixels(images)
+    for index in everyone:
+        for overlay in overlays(index, near, places):
+            pair = frozenset((index, overlay.other))
+            if pair not in pairs and (match := confirm(images[index], images[overlay.other], overlay)):
+                pairs[pair] = _row(index, *match)
+    return np.array(list(pairs.values())).reshape(-1, 10)
+
+
+def _same_pixels(images: Rows) -> dict[frozenset[int], list[float]]:
+    """One picture saved in two lossless formats is a copy, even if it has no landmarks."""
+    first: dict[bytes, int] = {}
+    pairs = {}
+    for index in range(len(images)):
+        other = first.setdefault(hashlib.sha256(images[index].tobytes()).digest(), index)
+        if other != index:
+            pairs[frozenset((index, other))] = _row(index, Overlay(other, 0, np.eye(2, 3)), 1.0)
+    return pairs
+
+
+def _row(index: int, overlay: Overlay, detail: float) -> list[float]:
+    return [index, overlay.other, overlay.mirror, detail, *overlay.matrix.ravel()]
+
+
+def _describe(mirror: int, detail: float, matrix: np.ndarray, aspect: float) -> str:
+    degrees = abs(np.degrees(np.arctan2(matrix[1, 0] / aspect, matrix[1, 1])))
+    centre = np.full(2, (landmarks.SIZE - 1) / 2)
+    moved = np.abs(np.diag(matrix) - 1).max() > 0.025 or np.abs(matrix @ (*centre, 1) - centre).max() > 1.5
+    changes = [
+        MIRRORED[mirror],
+        f"rotated {degrees:.0f}°" if degrees >= 1 else "",
+        "cropped or shifted" * bool(moved),
+    ]
+    edit = ", ".join(filter(None, changes)) or "re-encoded, resized or retouched"
+    return f"{edit}; fine detail correlates at {detail:.2f}"
