@@ -1,4 +1,4 @@
-"""The one exception that commands show to users without a traceback."""
+"""The errors that commands show to users without a traceback."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class RetinabookError(Exception):
     """A fault in what the user supplied. The message names the file or setting, the cause and the remedy."""
+
+
+class DivergedError(RetinabookError):
+    """A training whose loss became infinite or undefined."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
@@ -57,6 +57,8 @@ class Stage(Frozen):
 class Recipe(Frozen):
     """`name` labels results and `assumed` lists what a paper left open. Neither changes the training."""
 
+    SHORTHANDS: ClassVar = ("epochs", "learning_rate", "dropout")
+
     name: str
     backbone: str
     weights: str = "hub"
@@ -69,7 +71,9 @@ class Recipe(Frozen):
     batch_size: Annotated[int, Field(ge=2)] = 32
     label_smoothing: Share = 0
     class_weights: bool = False
-    oversample: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
+    balance: Annotated[float, Field(ge=0, le=1)] = 0
+    repeat_last_class: Annotated[float, Field(ge=1, le=100)] = 1
+    batch_norm_momentum: Share | None = None
     steps_per_epoch: PositiveInt | None = None
     monitor: Literal["loss", "accuracy"] = "loss"
     augmentation: Augmentation = Augmentation()
@@ -82,6 +86,10 @@ class Recipe(Frozen):
         if self.weight_decay and self.optimizer != "adamw":
             raise ValueError("weight_decay needs optimizer: adamw")
         return self
+
+    @property
+    def augments(self) -> bool:
+        return self.augmentation != Augmentation()
 
     def replace(self, **changes: Any) -> Self:
         """A validated copy. `head` and `augmentation` take just the fields that change.

@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 
 from retinabook.errors import RetinabookError
 from retinabook.models.backend import keras
-from retinabook.models.catalogue import CAFFE, UNIT, Backbone, Checkpoint, Scaling, backbone
+from retinabook.models.catalogue import CAFFE, UNIT, Backbone, Checkpoint, Scaling, backbone, check_size
 from retinabook.models.checkpoints import Arrays, timm_arrays
 from retinabook.models.plain import MOMENTUM, PLAIN, plain_features
 from retinabook.models.weights import Weights
@@ -25,10 +25,7 @@ layers = keras.layers
 def build_backbone(name: str, size: int, weights: Weights, input_scale: float = 1.0) -> keras.Model:
     """`input_scale` multiplies the pixels first: 1/255 is the fault of scaling an image twice."""
     entry = backbone(name)
-    if size < entry.min_size:
-        raise RetinabookError(
-            f"{entry.title} needs images of at least {entry.min_size} px, but size is {size}. Raise the size."
-        )
+    check_size(name, size)
     image = keras.Input((size, size, 3), name="image")
     if name in PLAIN:
         return keras.Model(image, plain_features(name, _rescaling(UNIT, input_scale)(image)), name=name)

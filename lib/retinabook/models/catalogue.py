@@ -134,3 +134,11 @@ def backbone(name: str) -> Backbone:
     if name not in BACKBONES:
         raise RetinabookError(f"There is no backbone named '{name}'. {suggest(name, BACKBONES)}")
     return BACKBONES[name]
+
+
+def check_size(name: str, size: int) -> None:
+    entry = backbone(name)
+    if size < entry.min_size:
+        raise RetinabookError(
+            f"{entry.title} needs images of at least {entry.min_size} px, but size is {size}. Raise the size."
+        )

@@ -1,0 +1,129 @@
+"""The epoch loop that trains every recipe."""
+
+import time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_softmax
+
+from retinabook.errors import DivergedError
+from retinabook.models.backend import keras
+from retinabook.models.network import load_state, set_trainable, state
+from retinabook.training.checkpoint import Checkpoint
+from retinabook.training.feed import Feed
+from retinabook.training.learner import Learner
+from retinabook.training.sampling import plan_epoch, sample_weights
+from retinabook.training.schedule import Schedule
+
+# Epochs quicker than this share a checkpoint, since writing one would cost more than repeating them.
+CHECKPOINT_SECONDS = 2.0
+
+
+class LastLogits(keras.metrics.Metric):
+    """Keeps a step's logits, so that training and validation are measured by the same function."""
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        super().__init__(name="last_logits", dtype="float32")
+        self.logits = self.add_variable(shape=shape, initializer="zeros")
+
+    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+        self.logits.assign(y_pred)
+
+    def reset_state(self) -> None:
+        """Every step overwrites the logits."""
+
+    def result(self) -> float:
+        return 0.0
+
+
+def measure(
+    logits: np.ndarray, labels: np.ndarray, smoothing: float, weights: np.ndarray | float = 1
+) -> dict[str, float]:
+    """The loss as Keras computes it, accuracy, and precision and recall averaged over the classes present."""
+    log_p = log_softmax(logits.astype(np.float64), axis=1)
+    losses = -(1 - smoothing) * log_p[np.arange(len(labels)), labels] - smoothing * log_p.mean(axis=1)
+    predicted = logits.argmax(axis=1)
+    hits, called, actual = (
+        np.bincount(values, minlength=logits.shape[1])
+        for values in (labels[predicted == labels], predicted, labels)
+    )
+    return {
+        "loss": float((losses * weights).mean()),
+        "accuracy": float(hits.sum() / len(labels)),
+        "precision": float((hits / np.maximum(called, 1))[actual > 0].mean()),
+        "recall": float((hits / np.maximum(actual, 1))[actual > 0].mean()),
+    }
+
+
+def fit(learner: Learner) -> pd.DataFrame:
+    """Train every stage, from the run's checkpoint if it has one. Each stage keeps its best epoch's weights."""
+    progress = Checkpoint.load(learner.job.run.checkpoint)
+    load_state(learner.network, progress.weights)
+    for stage in range(progress.stage, len(learner.job.recipe.stages)):
+        _fit_stage(learner, progress)
+        progress = Checkpoint(stage + 1, history=progress.history)
+    return pd.DataFrame(progress.history)
+
+
+def _fit_stage(learner: Learner, progress: Checkpoint) -> None:
+    job, recipe, number = learner.job, learner.job.recipe, progress.stage
+    stage, tail = recipe.stages[number], learner.tail(number)
+    set_trainable(learner.network, stage, learner.pretrained)
+    seen = LastLogits((recipe.batch_size, len(job.classes)))
+    decay = {"weight_decay": recipe.weight_decay} if recipe.optimizer == "adamw" else {}
+    tail.model.compile(
+        keras.optimizers.get({"class_name": recipe.optimizer, "config": decay}),
+        keras.losses.CategoricalCrossentropy(from_logits=True, label_smoothing=recipe.label_smoothing),
+        metrics=[seen],
+    )
+    optimizer = tail.model.optimizer
+    optimizer.build(tail.model.trainable_variables)
+    for position, value in progress.optimizer.items():
+        optimizer.variables[int(position)].assign(value)
+    schedule = progress.schedule = progress.schedule or Schedule(stage.learning_rate)
+    train, validation = (
+        learner.feed(job.train, tail.trunk, training=True),
+        learner.feed(job.validation, tail.trunk),
+    )
+    saved = time.monotonic()
+    while not schedule.finished(stage):
+        began = time.monotonic()
+        job.run.status.write_text(f"stage {number + 1}, epoch {schedule.epoch + 1} of {stage.epochs}")
+        optimizer.learning_rate = schedule.learning_rate
+        row = {"stage": number, "epoch": len(progress.history) + 1, "learning_rate": schedule.learning_rate}
+        row |= _train_epoch(learner, train, seen, number, schedule.epoch)
+        logits = tail.score(validation)[:, : len(job.classes)]
+        if not np.isfinite(logits).all():
+            raise DivergedError(
+                f"its loss stopped being a number in epoch {row['epoch']}; lower its learning rate"
+            )
+        checked = measure(logits, job.labels(job.validation), recipe.label_smoothing)
+        row |= {f"val_{name}": value for name, value in checked.items()}
+        progress.history.append(row | {"seconds": time.monotonic() - began, "kept": False})
+        if schedule.update(stage, checked["loss"] if recipe.monitor == "loss" else -checked["accuracy"]):
+            progress.best = state(tail.model)
+        if time.monotonic() - saved >= CHECKPOINT_SECONDS:
+            progress.weights = state(tail.model)
+            progress.optimizer = {str(i): np.asarray(v.numpy()) for i, v in enumerate(optimizer.variables)}
+            progress.save(job.run.checkpoint)
+            saved = time.monotonic()
+    load_state(tail.model, progress.best)
+    progress.history[schedule.best_epoch - schedule.epoch - 1]["kept"] = True
+
+
+def _train_epoch(learner: Learner, feed: Feed, seen: LastLogits, stage: int, epoch: int) -> dict[str, float]:
+    job, model = learner.job, learner.tail(stage).model
+    labels = job.labels(job.train)
+    targets, weights = np.eye(len(job.classes), dtype=np.float32)[labels], sample_weights(labels, job.recipe)
+    plan = plan_epoch(labels, job.recipe, len(job.classes), stage, epoch)
+    seeds = np.random.default_rng([job.recipe.seed, stage, epoch, 1])
+    for layer in model.layers:
+        if hasattr(layer, "seed_generator"):
+            layer.seed_generator.state.assign([int(seeds.integers(2**30)), 0])
+    logits = []
+    for indices, laps, draws in zip(plan.indices, plan.laps, plan.draws, strict=True):
+        model.train_on_batch(feed.batch(indices, laps, draws), targets[indices], weights[indices])
+        logits.append(np.array(seen.logits.numpy()))
+    shown = plan.indices.ravel()
+    return measure(np.concatenate(logits), labels[shown], job.recipe.label_smoothing, weights[shown])

@@ -1,0 +1,36 @@
+"""Early stopping and learning-rate plateaus, as plain state that a checkpoint can hold."""
+
+import math
+from dataclasses import dataclass
+
+from retinabook.recipe import Stage
+
+PLATEAU_GAIN = 1e-4
+
+
+@dataclass
+class Schedule:
+    """Follows Keras's EarlyStopping and ReduceLROnPlateau at their defaults. Lower values are better."""
+
+    learning_rate: float
+    epoch: int = 0
+    best: float = math.inf
+    best_epoch: int = 0
+    plateau_best: float = math.inf
+    plateau_wait: int = 0
+
+    def update(self, stage: Stage, value: float) -> bool:
+        """Count an epoch, and say whether it is the best so far."""
+        self.epoch += 1
+        self.plateau_wait += 1
+        if value < self.plateau_best - PLATEAU_GAIN:
+            self.plateau_best, self.plateau_wait = value, 0
+        elif stage.plateau_patience and self.plateau_wait >= stage.plateau_patience:
+            self.learning_rate *= stage.plateau_factor
+            self.plateau_wait = 0
+        if value < self.best:
+            self.best, self.best_epoch = value, self.epoch
+        return self.best_epoch == self.epoch
+
+    def finished(self, stage: Stage) -> bool:
+        return self.epoch >= stage.epochs or self.epoch - self.best_epoch >= (stage.patience or math.inf)

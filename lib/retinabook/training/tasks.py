@@ -1,0 +1,59 @@
+"""What a worker is asked to do. Keras is imported there, and never in the process that asks."""
+
+import tempfile
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+from filelock import FileLock
+
+from retinabook.training.job import Job
+
+SCORED_AT_ONCE = 8192
+
+
+def train_and_score(job: Job, rows: pd.DataFrame) -> None:
+    """Finish the job's run if it is unfinished, then store its outputs for `rows`, which have no labels."""
+    from retinabook.models.backend import keras
+    from retinabook.models.network import load_state, state
+    from retinabook.training.fit import fit
+    from retinabook.training.learner import Learner
+
+    keras.backend.clear_session(free_memory=False)
+    keras.config.set_dtype_policy(job.precision)
+    job.run.folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(job.run.folder / ".lock"):
+        began = time.monotonic()
+        learner = Learner(job)
+        if job.run.finished:
+            load_state(learner.network, job.run.weights())
+        else:
+            history = fit(learner)
+            facts = {
+                "recipe": job.recipe.model_dump(mode="json"),
+                "classes": job.classes,
+                "weights": job.weights.label,
+                "weights_checksum": job.weights.checksum,
+                "precision": job.precision,
+                "images": {"train": len(job.train), "validation": len(job.validation)},
+                "seconds": max(time.monotonic() - began, history["seconds"].sum()),
+            }
+            job.run.finish(facts, history, state(learner.tail().model))
+    tail, outputs = learner.tail(), job.outputs
+    absent = rows.iloc[outputs.missing(rows["hash"].tolist())]
+    for start in range(0, len(absent), SCORED_AT_ONCE):
+        part = absent.iloc[start : start + SCORED_AT_ONCE]
+        outputs.add(zip(part["hash"], tail.score(learner.feed(part, tail.trunk)), strict=True))
+
+
+def weigh(job: Job) -> dict[str, float]:
+    """Parameters, those that the last stage trains, FLOPs, and the size of the saved model."""
+    from retinabook.models.network import build_network, cost, set_trainable
+    from retinabook.models.weights import resolve
+
+    network = build_network(job.recipe, len(job.classes), resolve(job.recipe.backbone, "none"))
+    set_trainable(network, job.recipe.stages[-1], pretrained=job.weights.source != "none")
+    with tempfile.TemporaryDirectory() as folder:
+        network.save(path := Path(folder, "model.keras"))
+        return {**asdict(cost(network)), "megabytes": path.stat().st_size / 1e6}

@@ -1,0 +1,157 @@
+"""Trainer: turns recipes into finished runs, training only those that are not stored yet."""
+
+import contextlib
+import json
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import Executor, Future, wait
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from retinabook.data.splits import Split
+from retinabook.errors import DivergedError, RetinabookError
+from retinabook.files import fingerprint, write_text
+from retinabook.models.weights import Weights, resolve
+from retinabook.recipe import Recipe
+from retinabook.training import tasks
+from retinabook.training.device import Precision, gpu_present, may_have_gpu
+from retinabook.training.executor import LocalWorker
+from retinabook.training.job import UNLABELLED, Job, by_content
+from retinabook.training.runs import Runs
+from retinabook.training.trunk import REVISION
+
+
+class Trainer:
+    """Keeps its runs in `folder`/runs. `optional` names backbones that are left out, with the reason,
+    where their weights can't be had."""
+
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        precision: Precision | Literal["auto"] = "auto",
+        optional: Collection[str] = (),
+        executor: Executor | None = None,
+        report: Callable[[str], None] = lambda text: None,
+    ) -> None:
+        self.folder, self.optional, self.report = folder.resolve(), optional, report
+        self.executor = executor or LocalWorker(self.folder / "worker.log")
+        self._precision = precision
+        self._lacking: set[tuple[str, str]] = set()
+
+    @cached_property
+    def precision(self) -> Precision:
+        if self._precision != "auto":
+            return self._precision
+        return "mixed_float16" if may_have_gpu() and self.executor.submit(gpu_present).result() else "float32"
+
+    def train(
+        self,
+        split: Split,
+        recipes: Iterable[Recipe],
+        *,
+        fold: int | None = None,
+        score: Sequence[str] = ("validation", "test"),
+    ) -> Runs:
+        """Every recipe on one fold or on all. The roles in `score` are predicted while a model is in memory."""
+        folds = range(split.folds) if fold is None else [fold]
+        jobs, not_run = self.jobs(split, recipes, folds)
+        rows = {
+            fold: pd.concat([split.dataset.manifest[:0], *(split.rows(role, fold) for role in score)])
+            for fold in folds
+        }
+        not_run |= self.complete([(job, rows[fold]) for job, fold in jobs])
+        finished = [(job, fold) for job, fold in jobs if job.recipe.name not in not_run]
+        return Runs(split, finished, not_run, self)
+
+    def jobs(
+        self, split: Split, recipes: Iterable[Recipe], folds: Sequence[int]
+    ) -> tuple[list[tuple[Job, int]], dict[str, str]]:
+        """Each job with its fold, and why any optional model has none. Refuses what could not train."""
+        dataset, jobs, not_run = split.dataset, [], {}
+        parts = {
+            fold: [by_content(split.rows(role, fold)) for role in ("train", "validation")] for fold in folds
+        }
+        if any(train["label"].nunique() < 2 or validation.empty for train, validation in parts.values()):
+            raise RetinabookError(
+                f"{dataset.title} is too small to train on: training needs two classes, and validation an image."
+            )
+        for recipe in _distinct(recipes):
+            weights = self.weights(recipe)
+            if weights is None:
+                not_run[recipe.name] = f"its {recipe.weights} weights could not be downloaded"
+                continue
+            for fold, (train, validation) in parts.items():
+                where = (self.precision, self.folder / "runs", dataset.cache.resolve())
+                jobs.append((Job(recipe, weights, dataset.classes, train, validation, *where), fold))
+        return jobs, not_run
+
+    def weights(self, recipe: Recipe) -> Weights | None:
+        """The recipe's weights, or None for an optional backbone that lacks them, which is asked for only once."""
+        key = (recipe.backbone, recipe.weights)
+        if key not in self._lacking:
+            try:
+                return resolve(*key)
+            except RetinabookError:
+                if recipe.backbone not in self.optional or recipe.weights not in ("hub", "keras"):
+                    raise
+                self._lacking.add(key)
+        return None
+
+    def complete(self, work: Sequence[tuple[Job, pd.DataFrame]]) -> dict[str, str]:
+        """Finish each job and score its rows. Gives the models that diverged, while the others go on."""
+        futures = [
+            (job, self.executor.submit(tasks.train_and_score, job, rows[UNLABELLED]))
+            for job, rows in work
+            if not job.done(rows)
+        ]
+        diverged = {}
+        try:
+            for number, (job, future) in enumerate(futures, start=1):
+                try:
+                    self._await(future, job, f" (run {number} of {len(futures)})" * (len(futures) > 1))
+                except DivergedError as error:
+                    diverged[job.recipe.name] = str(error)
+        except BaseException:
+            for _, future in futures:
+                future.cancel()
+            self.rest()
+            raise
+        finally:
+            self.report("")
+        return diverged
+
+    def cost(self, job: Job) -> dict[str, float]:
+        shape = job.recipe.model_dump(mode="json", include={"backbone", "size", "head"})
+        key = fingerprint(REVISION, shape, job.recipe.stages[-1].train, job.weights.source, len(job.classes))
+        path = job.cache / "costs" / f"{key}.json"
+        if not path.exists():
+            write_text(path, json.dumps(self.executor.submit(tasks.weigh, job).result()))
+        return json.loads(path.read_bytes())
+
+    def rest(self) -> None:
+        """End the local worker, to stop its task or to free its memory."""
+        if isinstance(self.executor, LocalWorker):
+            self.executor.stop_worker()
+
+    def _await(self, future: Future[Any], job: Job, place: str) -> None:
+        while wait([future], timeout=1).not_done:
+            status = "preparing"
+            with contextlib.suppress(FileNotFoundError):
+                status = job.run.status.read_text()
+            self.report(f"{job.recipe.name}{place}: {status}")
+        future.result()
+
+
+def _distinct(recipes: Iterable[Recipe]) -> list[Recipe]:
+    """Results pool the recipes that share a name as seeds of one model, so they may differ in nothing else."""
+    distinct = list(dict.fromkeys(recipes))
+    first: dict[str, Recipe] = {}
+    for recipe in distinct:
+        if first.setdefault(recipe.name, recipe).replace(seed=recipe.seed) != recipe:
+            raise RetinabookError(
+                f"Two different recipes are both named '{recipe.name}'. Give each its own, with replace(name=...)."
+            )
+    return distinct
