@@ -31,7 +31,7 @@ def majority_baseline(split: "Split") -> Predictions:
 
 
 def covariate_baseline(split: "Split", columns: Sequence[str], name: str) -> Predictions:
-    """A small decision tree on manifest columns such as age or image size, fitted on each fold's training rows."""
+    """A small decision tree on manifest columns such as age, fitted on each fold's training rows."""
     from sklearn.tree import DecisionTreeClassifier
 
     classes, parts = split.dataset.classes, []

@@ -26,6 +26,12 @@ class Cases:
     def right(self) -> np.ndarray:
         return self.predicted == self.truth
 
+    @property
+    def confusion(self) -> np.ndarray:
+        """Counts with a row for each true class and a column for each answer."""
+        width = self.probabilities.shape[1]
+        return np.bincount(self.truth * width + self.predicted, minlength=width**2).reshape(width, width)
+
 
 def cases_by_seed(predictions: Predictions, model: str) -> list[Cases]:
     """A model's cases under each of its seeds, in the table's order of seeds."""

@@ -80,11 +80,10 @@ def _check_paired(cases: dict[str, list[Cases]], model: str, other: str) -> None
 
 def holm(p_values: Sequence[float] | np.ndarray | pd.Series) -> np.ndarray:
     """Holm's correction for several tests. A test that could not be made stays NaN and is not counted."""
-    from statsmodels.stats.multitest import multipletests
-
+    # statsmodels gives the same answer, but runs a full garbage collection on every call.
     adjusted = np.array(p_values, float)
-    if (made := np.isfinite(adjusted)).any():
-        adjusted[made] = multipletests(adjusted[made], method="holm")[1]
+    order = np.argsort(adjusted)[: np.isfinite(adjusted).sum()]
+    adjusted[order] = np.maximum.accumulate(adjusted[order] * np.arange(len(order), 0, -1)).clip(max=1)
     return adjusted
 
 

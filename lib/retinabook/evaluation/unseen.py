@@ -46,8 +46,7 @@ def _unranked_share(cases: Cases, classes: Sequence[str], metric: str) -> float:
 def _altered_confusions(cases: Cases) -> np.ndarray:
     """The confusion matrix with a missed kind always right, always wrong, or always given one class."""
     width = cases.probabilities.shape[1]
-    labels = np.arange(width)
-    counts = np.bincount(cases.truth * width + cases.predicted, minlength=width**2).reshape(width, width)
+    labels, counts = np.arange(width), cases.confusion
     scopes = [np.ones(width, bool), *(labels == label for label in labels)]
     kinds = [(scope, answer) for scope in scopes for answer in (labels, np.roll(labels, 1))]
     kinds += [(labels != label, np.full(width, label)) for label in labels]
