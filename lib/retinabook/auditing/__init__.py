@@ -1,1 +1,5 @@
-"""What is wrong with a data set, found before any model is trusted."""
+"""What is wrong with a data set: copies, leaks, shortcuts and doubtful labels."""
+
+from retinabook.auditing.examination import Audit, examine
+
+__all__ = ["Audit", "examine"]

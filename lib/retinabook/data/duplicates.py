@@ -21,10 +21,12 @@ def find_copies(dataset: Dataset) -> pd.DataFrame:
 
     Byte-identical files are each paired with the first by name, which stands for them in near pairs.
     """
-    rows = dataset.manifest.sort_values("image")
+    rows = dataset.manifest[dataset.manifest["hash"] != ""].sort_values("image")
     first = rows.groupby("hash")["image"].transform("first")
     exact = pd.DataFrame({"kind": "exact_duplicate", "image": rows["image"], "other": first})
     exact = exact[exact["image"] != exact["other"]].assign(detail="identical bytes")
+    if rows.empty:  # A listing has no content to compare.
+        return exact
     near = _near_copies(dataset, rows.drop_duplicates("hash").sort_values("hash"))
     return pd.concat([exact, near], ignore_index=True)
 

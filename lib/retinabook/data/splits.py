@@ -1,6 +1,5 @@
 """Split: which images train, which validate and which test, with no patient or copy on two sides."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,8 +10,11 @@ from retinabook.data.allocation import deal
 from retinabook.data.dataset import Dataset
 from retinabook.data.duplicates import find_copies
 from retinabook.data.groups import join
+from retinabook.data.pooling import pool
 from retinabook.errors import RetinabookError, suggest
 from retinabook.files import write_text
+
+__all__ = ["ROLES", "Split", "pool", "split"]
 
 ROLES = ("train", "validation", "test")
 PROTOCOLS = ("patient", "image", "supplied", "site", "device")
@@ -47,7 +49,7 @@ class Split:
 
         The patient's share counts only images with an id, and is NaN where there are none.
         """
-        found = pd.concat([leaked(self._fold(fold), self.copies) for fold in range(self.folds)])
+        found = pd.concat([_leaked(self._fold(fold), self.copies) for fold in range(self.folds)])
         return found.astype(float).mean()
 
     def save(self, path: Path) -> None:
@@ -60,7 +62,7 @@ class Split:
         return manifest.merge(self.table[self.table["fold"] == fold], on="image").sort_values("image")
 
 
-def leaked(rows: pd.DataFrame, copies: pd.DataFrame) -> pd.DataFrame:
+def _leaked(rows: pd.DataFrame, copies: pd.DataFrame) -> pd.DataFrame:
     """For each row whose `role` is test, whether its `patient`, a `copy`, or `either` is in training."""
     train, test = rows["role"] == "train", rows["role"] == "test"
     family = pd.Series(join(rows, copies, ties=()), index=rows.index)
@@ -80,6 +82,7 @@ def split(
     folds: int = 1,
     seed: int = 0,
     hold_out: str | None = None,
+    copies: pd.DataFrame | None = None,
 ) -> Split:
     """Give each image a role, in each of `folds` folds. `validation` and `test` are shares of all images.
 
@@ -89,10 +92,10 @@ def split(
     - `site` and `device` test on the value `hold_out`, and exclude its patients' images from elsewhere
 
     Copies whose labels conflict stay in one group; only the audit's cleaned manifest drops them.
-    With several folds every image is tested once, and `test` is not used.
+    With several folds every image is tested once, and `test` is not used. `copies` saves a search.
     """
     _check_options(dataset, by, validation, test, folds, hold_out)
-    copies = find_copies(dataset)
+    copies = find_copies(dataset) if copies is None else copies
     rows = dataset.manifest.assign(group=join(dataset.manifest, copies)).reset_index(drop=True)
     if by == "supplied":
         roles = [_supplied(dataset, rows, validation, test, seed)]
@@ -111,36 +114,6 @@ def split(
         dataset = _without(dataset, kept, f"has no {by}, or shares a patient or copy with the held-out {by}")
         copies = copies[copies["image"].isin(table["image"]) & copies["other"].isin(table["image"])]
     return Split(dataset, table, folds, protocol, copies)
-
-
-def pool(name: str, datasets: Sequence[Dataset]) -> Dataset:
-    """Several sets as one. Names and ids gain their set's name, since equal ids are not the same person."""
-    names = [dataset.name for dataset in datasets]
-    names = [f"{each}-{i + 1}" if names.count(each) > 1 else each for i, each in enumerate(names)]
-    named = list(zip(names, datasets, strict=True))
-    manifest = pd.concat([_prefixed(data.manifest, each).assign(source=each) for each, data in named])
-    text = manifest.select_dtypes(exclude=["number", "bool"]).columns
-    return Dataset(
-        name=name,
-        manifest=manifest.fillna(dict.fromkeys(text, "")).reset_index(drop=True),
-        classes=tuple(dict.fromkeys(label for data in datasets for label in data.classes)),
-        cache=datasets[0].cache,
-        excluded=pd.concat([_prefixed(data.excluded, each) for each, data in named], ignore_index=True),
-        subgroups=tuple(dict.fromkeys(column for data in datasets for column in data.subgroups)),
-        synthetic=any(data.synthetic for data in datasets),
-        private=any(data.private for data in datasets),
-    )
-
-
-def _prefixed(rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
-    ids = {
-        column: rows[column].astype(str)
-        for column in ("image", "patient", "volume", "group")
-        if column in rows
-    }
-    return rows.assign(
-        **{column: text.where(text == "", prefix + "/" + text) for column, text in ids.items()}
-    )
 
 
 def _dealt(
