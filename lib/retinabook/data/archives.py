@@ -1,5 +1,6 @@
 """Unpacking archives whole or not at all, and never outside their folder."""
 
+import gzip
 import lzma
 import shutil
 import tarfile
@@ -21,6 +22,10 @@ MAX_MEMBERS = 2_000_000
 MAX_BYTES = 200 * 2**30
 MAX_RATIO = 200
 RATIO_APPLIES_FROM = 2**28
+
+
+class DamagedArchive(RetinabookError):
+    """An archive that is worth downloading again."""
 
 
 def is_archive(path: Path) -> bool:
@@ -70,8 +75,10 @@ def unpack(archive: Path, folder: Path) -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
             with target.open("wb") as file:
                 shutil.copyfileobj(content, file)
-    except (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, lzma.LZMAError):
-        raise RetinabookError(f"{archive.name} is truncated or is no archive. Download it again.") from None
+    except (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError):
+        raise DamagedArchive(
+            f"{archive.name} is truncated, damaged or no archive. Download it again."
+        ) from None
     except (OSError, RuntimeError) as error:
         raise RetinabookError(
             f"{archive.name} cannot be unpacked ({error}). Unpack it yourself and name the folder."
@@ -109,6 +116,9 @@ def _tar_members(archive: Path, folder: Path) -> Iterator[tuple[Path, IO[bytes]]
                 raise RetinabookError(
                     f"{archive.name} holds a link or device, {member.name}. Pack it again with plain files."
                 )
+        # tarfile takes a cut between members for the end. A whole archive has more, and gzip checks its sum there.
+        if not opened.fileobj.read(2**20):
+            raise EOFError
 
 
 def _target(archive: Path, folder: Path, name: str) -> Path:
@@ -130,10 +140,12 @@ def _check_limits(archive: Path, members: int, size: int, room: tuple[int, int])
     plausible, free = room
     if members > MAX_MEMBERS or size > plausible:
         raise RetinabookError(
-            f"{archive.name} unpacks to more than the limit of {MAX_MEMBERS:,} files, {MAX_BYTES // 2**30} GiB or "
-            f"{MAX_RATIO} times its own size. If you trust it, unpack it yourself and name the folder."
+            f"{archive.name} unpacks to more than the limit of {MAX_MEMBERS:,} files, "
+            f"{MAX_BYTES // 2**30} GiB or {MAX_RATIO} times its own size. "
+            "If you trust it, unpack it yourself and name the folder."
         )
     if size > free:
         raise RetinabookError(
-            f"{archive.name} needs at least {size / 1e9:.1f} GB unpacked, and {free / 1e9:.1f} GB is free. Make room."
+            f"{archive.name} needs at least {size / 1e9:.1f} GB unpacked, and {free / 1e9:.1f} GB is free. "
+            "Make room and try again."
         )

@@ -10,7 +10,7 @@ LARGE_SHARE = 0.02
 
 
 def cap(rows: pd.DataFrame, max_images: int, seed: int) -> pd.DataFrame:
-    """At most `max_images` rows. Each class of each partition gets a few patients, then its own proportion.
+    """At most `max_images` rows. Each class of each partition gets a few patients, then about its own share.
 
     A patient who would fill over 2% of the cap is taken last, since some have hundreds of scans.
     """

@@ -1,5 +1,6 @@
 """The public data sets: whose they are, where they come from, and where they lie on disk."""
 
+import os
 import re
 import shlex
 from dataclasses import dataclass
@@ -21,10 +22,8 @@ class Download:
 
 @dataclass(frozen=True)
 class Entry:
-    """A set comes from `downloads` or from a `kaggle` handle.
-
-    `aliases` are the names that its folder or archive has when downloaded by hand, and `landmarks` are
-    names directly inside its folder that no other set has.
+    """`aliases` are the names that a set's folder or archive has when downloaded by hand, and `landmarks` are
+    names directly inside its folder that no other set has. `stand_in` is read when the set itself is absent.
     """
 
     title: str
@@ -32,15 +31,17 @@ class Entry:
     credit: str
     licence: str
     size: str
-    downloads: tuple[Download, ...] = ()
-    kaggle: str | None = None
+    downloads: tuple[Download, ...]
     aliases: tuple[str, ...] = ()
     landmarks: tuple[str, ...] = ()
+    stand_in: str | None = None
 
 
+PHANTOM_MARKER = "PHANTOMS.txt"
 _MENDELEY = "https://data.mendeley.com/public-files/datasets/rscbjbr9sj/files/{}/file_downloaded"
 _ZENODO = "https://zenodo.org/records/{}/files/{}"
 _GITHUB = "https://github.com/{}/archive/{}.zip"
+_KAGGLE = "https://www.kaggle.com/api/v1/datasets/download/{}"
 _KERMANY = "Kermany et al., Cell 172(5), 2018"
 
 CATALOGUE = {
@@ -57,8 +58,9 @@ CATALOGUE = {
                 "sha256:acbc42869440eec719361942d0ba560f132742230262f22e78bfb93eb5ea4563",
             ),
         ),
-        aliases=("kermany-v3", "ZhangLabData", "CellData", "kermany-v2", "kermany2018", "OCT2017"),
-        landmarks=("CellData", "OCT2017", "OCT2017 "),
+        aliases=("kermany-v3", "ZhangLabData", "CellData"),
+        landmarks=("CellData",),
+        stand_in="kermany-v2",
     ),
     "kermany-v2": Entry(
         title="Kermany v2",
@@ -81,8 +83,8 @@ CATALOGUE = {
         modality="oct",
         credit="Obuli Sai Naren, 2021",
         licence="see its Kaggle page",
-        size="24,000 scans, roughly 2 GB",
-        kaggle="obulisainaren/retinal-oct-c8",
+        size="24,000 scans",
+        downloads=(Download("retinal-oct-c8.zip", _KAGGLE.format("obulisainaren/retinal-oct-c8")),),
         aliases=("retinal-oct-c8", "RetinalOCT_Dataset"),
         landmarks=("RetinalOCT_Dataset",),
     ),
@@ -125,7 +127,7 @@ CATALOGUE = {
         credit="Li et al., arXiv:2102.07978",
         licence="none stated",
         size="6,392 labelled photographs, roughly 2 GB",
-        kaggle="andrewmvd/ocular-disease-recognition-odir5k",
+        downloads=(Download("odir5k.zip", _KAGGLE.format("andrewmvd/ocular-disease-recognition-odir5k")),),
         aliases=("ocular-disease-recognition-odir5k",),
         landmarks=("full_df.csv",),
     ),
@@ -134,7 +136,7 @@ CATALOGUE = {
         modality="fundus",
         credit="Xie et al., 2025",
         licence="CC BY 4.0 by its licence file, but non-commercial by its README",
-        size="187 photographs, roughly 0.5 GB",
+        size="187 photographs about 2,600 px wide",
         downloads=(Download("CSDI.zip", _GITHUB.format("rainyNighti/CSDI", "ae826ed95e63")),),
         landmarks=("CSDI_annotations.csv",),
     ),
@@ -143,7 +145,7 @@ CATALOGUE = {
         modality="oct",
         credit="Hughes Cano, Olivares Pinto and Thébault",
         licence="none stated",
-        size="1,113 scans, with fundus photographs, roughly 1 GB",
+        size="1,113 scans, which come with fundus photographs",
         downloads=(
             Download(
                 "OCT-AND-EYE-FUNDUS-DATASET.zip",
@@ -165,23 +167,35 @@ def entry(name: str) -> Entry:
 
 
 def locate(name: str, data: Path) -> Path:
-    """The set's folder or archive under `data`, or `data` itself. Only the top two levels are looked at."""
-    known, data = entry(name), Path(data).expanduser()
-    inside = [path for path in sorted(data.glob("[!.]*")) if _holds_something(path)]
-    inside.sort(key=Path.is_file)
-    marked = [path for path in (*inside, data) if any((path / mark).exists() for mark in known.landmarks)]
-    named = [
-        path for alias in (name, *known.aliases) for path in inside if _plain(path.name) == _plain(alias)
-    ]
-    itself = [data] if _plain(data.name) == _plain(name) and _holds_something(data) else []
-    # Beside its table, a folder that bears the set's name is only the part with the images.
-    whole = [data] if any((data / mark).is_file() for mark in known.landmarks) else []
-    if found := [*whole, *named, *marked, *itself]:
-        return found[0]
+    """The set's folder or archive under `data`, or an error that offers the command to download it."""
+    known = entry(name)
+    if found := find(name, data) or (known.stand_in and find(known.stand_in, data)):
+        return found
     raise RetinabookError(
         f"{known.title} is not in {data}. Download it ({known.size}) with: "
         f"retinabook fetch {name} --data {shlex.quote(str(data))}"
     )
+
+
+def find(name: str, data: Path) -> Path | None:
+    """Only the top two levels of `data` are looked at, and a folder is preferred to an archive."""
+    known, data = entry(name), Path(data).expanduser()
+    inside = sorted(filter(_holds_something, data.glob("[!.]*")), key=lambda path: (path.is_file(), path))
+    named = [
+        path for alias in (name, *known.aliases) for path in inside if _plain(path.name) == _plain(alias)
+    ]
+    marked = [path for path in inside if any(os.path.exists(path / mark) for mark in known.landmarks)]  # noqa: PTH110
+    # Beside the set's table, a folder that bears its name is only the part with the images.
+    whole = any((data / mark).is_file() for mark in known.landmarks)
+    if whole or (inside and not named and not marked and _plain(data.name) == _plain(name)):
+        return data
+    return min([*named, *marked], key=Path.is_file, default=None)
+
+
+def is_phantom(folder: Path) -> bool:
+    """Whether the folder is a set of phantoms, lies inside one, or wraps one as an archive's top folder does."""
+    around = [folder, *folder.parents[:3], *folder.glob("*/")]
+    return any(os.path.isfile(place / PHANTOM_MARKER) for place in around)  # noqa: PTH113
 
 
 def _holds_something(path: Path) -> bool:

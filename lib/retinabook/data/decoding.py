@@ -1,13 +1,17 @@
 """From an image file to pixels. The content decides the format, never the extension."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+import simplejpeg
+from PIL import Image, ImageSequence, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 
 from retinabook.data import dicom
 from retinabook.errors import RetinabookError
@@ -17,6 +21,8 @@ MAX_FILE_BYTES = 4 * 2**30
 MAX_PIXELS = 80_000_000
 MAX_FRAMES = 4096
 MAX_VOLUME_PIXELS = 4_000_000_000
+SUBFILE_TYPE, ORIENTATION = 254, 274  # TIFF and EXIF tags
+LOST_JPEG_DATA = re.compile(r"premature end|bad \w+ code|instead of RST", re.IGNORECASE)
 
 
 class UnreadableImage(RetinabookError):
@@ -38,6 +44,15 @@ class Frame:
     mode: str
 
 
+@dataclass(frozen=True)
+class _Stored:
+    values: np.ndarray
+    mode: str
+    in_volume: bool
+    bits: int | None = None
+    inverted: bool = False
+
+
 def decode(path: Path, frame: int = 0) -> np.ndarray:
     """One frame as uint8: (H, W, 1) if it is grey, otherwise (H, W, 3) in RGB order."""
     for found in frames(path, start=frame):
@@ -49,7 +64,14 @@ def frames(path: Path, start: int = 0) -> Iterator[Frame]:
     """Every frame of a file, one at a time. Only TIFF and DICOM files can have several."""
     with explained(path):
         check_file_size(path)
-        yield from (_dicom_frames if dicom.is_dicom(path) else _picture_frames)(path, start)
+        for stored in _stored_frames(path, start):
+            pixels = stored.values
+            if pixels.dtype != np.uint8:
+                stat = path.stat()
+                version = (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+                span = _volume_span(path, version) if stored.in_volume else _span(pixels)
+                pixels = _eight_bit(pixels, span, stored.bits)
+            yield Frame(_channels(255 - pixels if stored.inverted else pixels), stored.mode)
 
 
 @contextmanager
@@ -80,23 +102,33 @@ def check_file_size(path: Path) -> int:
     return size
 
 
-def eight_bit(values: np.ndarray, bits: int | None = None) -> np.ndarray:
+def _eight_bit(values: np.ndarray, span: tuple[float, float], bits: int | None) -> np.ndarray:
     """Scale deeper values to 0..255 without clipping.
 
     White is the top of `bits`, or of the smallest of 8, 10, 12, 14 or 16 bits that holds the values, because
-    scanners put 12-bit data in 16-bit files. Fractions of 1 are multiplied; anything else spans its own range.
+    scanners put 12-bit data in 16-bit files. Fractions of 1 are multiplied. Anything else fills the range.
     """
-    if values.dtype == np.uint8:
-        return values
-    values = (
-        np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0) if values.dtype.kind == "f" else values
-    )
-    low, high = min(float(values.min()), 0), float(values.max())
+    low, high = min(span[0], 0), span[1]
     if values.dtype.kind == "f" and low == 0 and high <= 1:
         high = 1
     elif low == 0 and high < 2**16:
         high = next(2**depth - 1 for depth in (bits or 8, 10, 12, 14, 16) if high < 2**depth)
-    return np.rint((values.astype(np.float32) - low) * (255 / ((high - low) or 1))).astype(np.uint8)
+    return np.rint((_finite(values) - low) * (255 / ((high - low) or 1))).astype(np.uint8)
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+
+
+def _span(values: np.ndarray) -> tuple[float, float]:
+    finite = _finite(values) if values.dtype.kind == "f" else values
+    return float(finite.min()), float(finite.max())
+
+
+@lru_cache(maxsize=1024)
+def _volume_span(path: Path, version: tuple[int, ...]) -> tuple[float, float]:
+    """A volume's frames share one scale, so that a dark frame stays dark."""
+    return _span(np.array([_span(stored.values) for stored in _stored_frames(path, 0)]))
 
 
 def _channels(pixels: np.ndarray) -> np.ndarray:
@@ -125,37 +157,67 @@ def _check_extent(path: Path, width: int, height: int, count: int) -> None:
         )
 
 
-def _dicom_frames(path: Path, start: int) -> Iterator[Frame]:
+def _stored_frames(path: Path, start: int) -> Iterator[_Stored]:
+    return (_dicom_frames if dicom.is_dicom(path) else _picture_frames)(path, start)
+
+
+def _dicom_frames(path: Path, start: int) -> Iterator[_Stored]:
     header = dicom.header(path)
     _check_extent(path, header.width, header.height, header.frames)
     for values in dicom.arrays(path, header, start):
-        pixels = eight_bit(values, header.bits)
-        yield Frame(_channels(255 - pixels if header.inverted else pixels), header.mode)
+        yield _Stored(values, header.mode, header.frames > 1, header.bits, header.inverted)
 
 
-def _picture_frames(path: Path, start: int) -> Iterator[Frame]:
+def _picture_frames(path: Path, start: int) -> Iterator[_Stored]:
+    """The further pictures in a JPEG are previews, and so are a TIFF's pages of reduced resolution."""
     with path.open("rb") as file, Image.open(file, formats=FORMATS) as image:
-        for page in islice(_pages(path, image), start, None):
-            mode = page.mode
-            ImageOps.exif_transpose(page, in_place=True)
-            yield Frame(_channels(_values(page)), mode)
+        pages = _tiff_pages(path, image) if isinstance(image, TiffImageFile) else [0]
+        for page in pages[start:]:
+            image.seek(page)
+            _check_extent(path, *image.size, len(pages))
+            mode = image.mode
+            yield _Stored(_values(path, image), mode, len(pages) > 1)
 
 
-def _pages(path: Path, image: Image.Image) -> Iterator[Image.Image]:
-    """A TIFF's pages without its thumbnails. The further pictures in a JPEG are previews."""
-    _check_extent(path, *image.size, 1)
-    yield image
-    if image.format == "TIFF":
-        for index in range(1, getattr(image, "n_frames", 1)):
-            image.seek(index)
-            _check_extent(path, *image.size, getattr(image, "n_frames", 1))
-            if not image.getexif().get(254, 0) & 1:  # NewSubfileType: reduced resolution
-                yield image
+def _tiff_pages(path: Path, image: TiffImageFile) -> list[int]:
+    pages = []
+    for page in ImageSequence.Iterator(image):
+        if not page.tag_v2.get(SUBFILE_TYPE, 0) & 1:
+            pages.append(page.tell())
+        _check_extent(path, *page.size, page.tell() + 1)
+        whole = page.tag_v2.next != page.tag_v2.offset
+    if not whole:  # Pillow only warns about a page whose directory is cut short.
+        raise EOFError
+    return pages or [0]
 
 
-def _values(image: Image.Image) -> np.ndarray:
-    if image.mode in ("L", "LA", "RGB", "RGBA"):
-        return np.asarray(image)
-    if image.mode.startswith(("I", "F")):
-        return eight_bit(np.asarray(image))
-    return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+def _values(path: Path, image: Image.Image) -> np.ndarray:
+    if image.format in ("JPEG", "MPO") and (values := _strict_jpeg(path, image.mode)) is not None:
+        return _upright(values, image)
+    deep_colour = image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile)
+    image.load()
+    if deep_colour and image.format != "BMP":  # Pillow keeps only the high byte.
+        content, page = np.fromfile(path, np.uint8), image.tell()
+        flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+        return cv2.imdecodemulti(content, flags, range=(page, page + 1))[1][0][..., ::-1]
+    if image.mode in ("L", "LA", "RGB", "RGBA") or image.mode.startswith(("I", "F")):
+        return _upright(np.asarray(image), image)
+    return _upright(np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB")), image)
+
+
+def _strict_jpeg(path: Path, mode: str) -> np.ndarray | None:
+    """Pillow paints over missing data, and this decoder objects. What else it objects to is left to Pillow."""
+    try:
+        values = simplejpeg.decode_jpeg(path.read_bytes(), "GRAY" if mode == "L" else "RGB")
+    except ValueError as error:
+        if LOST_JPEG_DATA.search(str(error)):
+            raise
+        return None
+    return None if mode == "CMYK" else values
+
+
+def _upright(values: np.ndarray, image: Image.Image) -> np.ndarray:
+    """Apply the EXIF orientation. Pillow has done so already for a TIFF, and removed the tag."""
+    orientation = image.getexif().get(ORIENTATION)
+    values = values.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else values
+    return values[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]

@@ -1,6 +1,7 @@
 """The little that is taken from a DICOM file: its pixels, and whose they are. pydicom loads on first use."""
 
 import logging
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,6 +10,8 @@ from pathlib import Path
 from types import ModuleType
 
 import numpy as np
+
+PLACEHOLDER = re.compile(r"|anon|anonymous|anonymi[sz]ed|unknown|none|removed", re.IGNORECASE)
 
 
 class Unsupported(Exception):
@@ -51,6 +54,9 @@ def header(path: Path) -> Header:
     photometric = str(tags.PhotometricInterpretation)
     stored = int(tags.get("BitsStored") or 16)
     name, born = str(tags.get("PatientName") or "").strip("^ "), str(tags.get("PatientBirthDate") or "")
+    patient = str(tags.get("PatientID") or "").strip()
+    if PLACEHOLDER.fullmatch(patient):
+        patient = f"{name}|{born}" if born and not PLACEHOLDER.fullmatch(name) else ""
     side = str(tags.get("ImageLaterality") or tags.get("Laterality"))
     return Header(
         width=int(tags.Columns),
@@ -59,7 +65,7 @@ def header(path: Path) -> Header:
         bits=stored if stored < 16 and photometric != "PALETTE COLOR" else None,
         photometric=photometric,
         eye={"L": "left", "R": "right"}.get(side, ""),
-        patient=str(tags.get("PatientID") or "").strip() or (f"{name}|{born}" if name and born else ""),
+        patient=patient,
     )
 
 

@@ -1,6 +1,7 @@
 """The files under a folder, and which of them a name in a table means."""
 
 import os
+import posixpath
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
@@ -30,7 +31,13 @@ MAX_FILES = 2_000_000
 
 def is_litter(name: str) -> bool:
     """What operating systems and office programs leave beside real files."""
-    return name.startswith((".", "~$")) or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "DICOMDIR")
+    return name.startswith((".", "~$")) or name in (
+        "__MACOSX",
+        "@eaDir",
+        "$RECYCLE.BIN",
+        "lost+found",
+        "DICOMDIR",
+    )
 
 
 def base_name(path: str) -> str:
@@ -45,9 +52,13 @@ def stem(path: str) -> str:
 
 @dataclass(frozen=True)
 class Folder:
-    """Files are named by their sorted, slash-separated paths from `root`. The disk is walked once, if at all."""
+    """Files are named by their slash-separated paths from `root`. The disk is walked once, if at all.
+
+    A `whole` folder is all data, so a part that can't be listed is an error. A table's surroundings are not.
+    """
 
     root: Path
+    whole: bool = True
 
     @cached_property
     def files(self) -> list[str]:
@@ -71,25 +82,42 @@ class Folder:
         return min(matches, key=lambda file: file.count("/"), default=None)
 
     def matches(self, name: str) -> list[str]:
-        """The images that `name` can mean. It may lack its folders or extension, or come from another machine."""
-        name = name.replace("\\", "/").removeprefix("./")
-        folder = _plain(f"/{name}").rpartition("/")[0]
-        found = [
-            file
-            for file in self._by_stem.get(_plain(stem(name)), [])
-            if _plain(f"{self.root.as_posix()}/{file}").rpartition("/")[0].endswith(folder)
-            or folder.endswith(_plain(f"/{file}").rpartition("/")[0])
-        ]
+        """The images that `name` can mean. It may lack folders or extension, or come from another machine."""
+        name = posixpath.normpath(name.replace("\\", "/")).removeprefix(f"{self.root.as_posix()}/")
+        if not (name.startswith(("/", "../")) or ":" in name) and os.path.isfile(self.root / name):  # noqa: PTH113
+            return [name]
+        parts = _parts(name)
+        found = self._by_ending.get("/".join(parts)) or self._without_leading_folders(parts)
         if stem(name) != base_name(name):
             found = [file for file in found if _plain(base_name(file)) == _plain(base_name(name))]
-        return [file for file in found if name in (file, file.rpartition(".")[0])] or found
+        return [file for file in found if file.rpartition(".")[0] == name] or found
+
+    def _without_leading_folders(self, parts: list[str]) -> list[str]:
+        """`D:/study/DME/1.png` can mean `DME/1.png`. But `DME/1.png` is not `1.png` if there is a `DME`."""
+        for start in range(1, len(parts)):
+            if found := self._by_whole_path.get("/".join(parts[start:])):
+                return [] if parts[start - 1] in self._top_folders else found
+        return []
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[str]]:
+    def _by_ending(self) -> dict[str, list[str]]:
         index = defaultdict(list)
         for file in self.images:
-            index[_plain(stem(file))].append(file)
+            parts = _parts(file)
+            for start in range(len(parts)):
+                index["/".join(parts[start:])].append(file)
         return index
+
+    @cached_property
+    def _by_whole_path(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for file in self.images:
+            index["/".join(_parts(file))].append(file)
+        return index
+
+    @cached_property
+    def _top_folders(self) -> set[str]:
+        return {_parts(file)[0] for file in self.files if "/" in file} - {_plain(self.root.name)}
 
     def _is_dicom(self, name: str) -> bool:
         path = self.root / name
@@ -99,7 +127,9 @@ class Folder:
     def _walk(self) -> Iterator[str]:
         """Links to folders are followed, once each. A report saved among the data is not data."""
         seen = set()
-        for parent, folders, files in os.walk(self.root, onerror=_refuse, followlinks=True):
+        for parent, folders, files in os.walk(
+            self.root, onerror=_refuse if self.whole else None, followlinks=True
+        ):
             here = Path(parent)
             if (real := here.resolve()) in seen or (here != self.root and _is_report(files)):
                 folders.clear()
@@ -112,6 +142,10 @@ class Folder:
 
 def _is_report(files: list[str]) -> bool:
     return "index.html" in files and ("findings.csv" in files or "results.csv" in files)
+
+
+def _parts(path: str) -> list[str]:
+    return [_plain(part).strip() for part in (*path.split("/")[:-1], stem(path))]
 
 
 def _plain(text: str) -> str:

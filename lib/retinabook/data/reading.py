@@ -13,7 +13,7 @@ import pandas as pd
 from retinabook.data import manifests
 from retinabook.data.archives import is_archive, unpacked
 from retinabook.data.capping import cap
-from retinabook.data.catalogue import entry, locate
+from retinabook.data.catalogue import entry, is_phantom, locate
 from retinabook.data.dataset import Dataset
 from retinabook.data.folders import Folder
 from retinabook.data.readers import class_folders, own_table, public
@@ -25,8 +25,6 @@ from retinabook.data.tables import is_table
 from retinabook.errors import RetinabookError
 
 __all__ = ["is_listing", "open_set", "read", "read_listing"]
-
-PHANTOM_MARKER = "PHANTOMS.txt"
 
 
 def read(
@@ -40,15 +38,14 @@ def read(
 ) -> Dataset:
     """Read a folder, archive or table. A public set is known by its layout; anything else is private.
 
-    `images` is the folder or archive with a table's images, if they are not beside it. `columns` maps roles to
-    headings, as in {"label": "DME"}, and `subgroups` names the further columns to keep. `patient_pattern` is a
-    regular expression that finds the patient in a file's name. Without a `cache`, a temporary one is used.
+    `images` is the folder or archive with a table's images, if they are not beside it. `columns` maps roles
+    to headings, as in {"label": "DME"}, and `subgroups` names the further columns to keep. `patient_pattern`
+    is a regular expression that finds the patient in a file's name. Without a `cache`, one lasts until exit.
     """
     source, cache = _existing(source), _cache_folder(cache)
     if source.is_file() and is_table(source.name):
-        folder = _folder(_existing(images), cache) if images else Folder(source.parent)
-        found = None if columns else public.from_table(folder, source)
-        found = found or own_table.inventory(folder, source, columns or {}, subgroups)
+        given = _folder(_existing(images), cache) if images else None
+        folder, found = _in_table(source, given, columns or {}, subgroups)
     elif images:
         raise RetinabookError(
             f"{source.name} is not a table, so the images setting has no use. Leave it out."
@@ -57,7 +54,7 @@ def read(
         folder = _folder(source, cache)
         found = _in_folder(folder, columns or {}, subgroups)
     found = _with_patients(found, patient_pattern)
-    dataset = manifests.build(found, folder.root, cache, _is_phantom(folder))
+    dataset = manifests.build(found, folder.root, cache, is_phantom(folder.root))
     if dataset.private and len(dataset.classes) < 2:
         raise RetinabookError(
             f"{source.name} has only the class '{dataset.classes[0]}', and at least two are needed. "
@@ -80,8 +77,19 @@ def open_set(
         )
     found = _with_patients(replace(found, name=title), None)
     if max_images is not None:
-        found = replace(found, rows=cap(found.rows, max_images, seed))
-    return manifests.build(found, folder.root, cache, _is_phantom(folder))
+        sampled = found.rows["image"].isin(cap(found.rows, max_images, seed)["image"])
+        found = found.without(~sampled, "not_sampled", f"The run is capped at {max_images:,} images")
+    return manifests.build(found, folder.root, cache, is_phantom(folder.root))
+
+
+def _in_table(
+    table: Path, images: Folder | None, columns: Mapping[str, str], subgroups: Sequence[str] | None
+) -> tuple[Folder, Inventory]:
+    folder = images or Folder(table.parent, whole=False)
+    if not columns and (known := public.from_table(folder, table)):
+        return folder, known
+    folder = images or own_table.images_folder(table, columns)
+    return folder, own_table.inventory(folder, table, columns, subgroups)
 
 
 def _in_folder(folder: Folder, columns: Mapping[str, str], subgroups: Sequence[str] | None) -> Inventory:
@@ -89,15 +97,16 @@ def _in_folder(folder: Folder, columns: Mapping[str, str], subgroups: Sequence[s
         raise RetinabookError(
             f"{folder.root.name} holds no JPEG, PNG, BMP, TIFF or DICOM file. Name the folder with the images."
         )
-    if not columns and (found := public.from_folder(folder)):
-        return found
+    known = None if columns else public.from_folder(folder)
+    if known and public.has_table(folder):
+        return known
     if table := own_table.find(folder, columns):
         return own_table.with_unlisted(own_table.inventory(folder, table, columns, subgroups), folder)
     if columns:
         raise RetinabookError(
             f"{folder.root.name} has no table with the columns named. Name the table itself."
         )
-    return class_folders.inventory(folder, folder.root.name)
+    return known or class_folders.inventory(folder, folder.root.name)
 
 
 def _with_patients(found: Inventory, pattern: str | None) -> Inventory:
@@ -109,10 +118,6 @@ def _with_patients(found: Inventory, pattern: str | None) -> Inventory:
         rows = rows.assign(patient=KERMANY.part(rows["image"], "patient"))
     partition = rows["partition"] if "partition" in rows else pd.Series("", index=rows.index, dtype=str)
     return replace(found, rows=rows.assign(partition=partition))
-
-
-def _is_phantom(folder: Folder) -> bool:
-    return folder.named(PHANTOM_MARKER) is not None or (folder.root.parent / PHANTOM_MARKER).is_file()
 
 
 def _existing(source: Path | str) -> Path:

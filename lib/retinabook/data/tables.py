@@ -8,6 +8,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -21,6 +22,7 @@ HEADER_WITHIN = 50
 INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
 
 Cells = list[str]
+Reading = Callable[[bool], Iterator[Cells]]  # The argument asks for quotes to be checked.
 
 
 class NoHeader(RetinabookError):
@@ -38,32 +40,24 @@ def key(heading: str) -> str:
 
 def read_table(path: Path, score: Callable[[set[str]], int], wanted: str) -> pd.DataFrame:
     """The table under the row whose headings' keys score highest, with whichever separator or sheet has it."""
-    best: list[tuple[int, str, int, Callable[[], Iterator[Cells]]]] = []
-    first_row: Cells = []
+    headers: list[tuple[int, str, int, Reading]] = []
+    widest: Cells = []
     try:
         for sheet, rows in _readings(path):
-            head = [[_trim(cell) for cell in row] for row in islice(rows(), HEADER_WITHIN)]
-            first_row = max([first_row, *([cell for cell in row if cell] for row in head[:5])], key=len)
-            scores = [score({key(cell) for cell in row if cell}) for row in head]
-            if any(scores):
-                best.append((max(scores), sheet, scores.index(max(scores)), rows))
-        if not best:
-            found = (
-                f" Its columns seem to be: {', '.join(first_row[:12])[:300]}."
-                if first_row
-                else " It is empty."
-            )
-            raise NoHeader(f"{path.name} has no header row with {wanted}.{found}")
-        top, _, line, rows = max(best, key=lambda found: found[0])
-        if len(sheets := {sheet for points, sheet, *_ in best if points == top}) > 1:
+            head = [list(filter(None, map(_trim, row))) for row in islice(rows(False), HEADER_WITHIN)]
+            widest = max([widest, *head[:5]], key=len)
+            headers += [(score(set(map(key, row))), sheet, line, rows) for line, row in enumerate(head)]
+        if not any(points for points, *_ in headers):
+            found = f"It begins: {', '.join(widest[:12])[:300]}." if widest else "It is empty."
+            raise NoHeader(f"{path.name} has no header row with {wanted}. {found}")
+        top, _, line, rows = max(headers, key=lambda header: (header[0], -header[2]))
+        if len(sheets := sorted({sheet for points, sheet, *_ in headers if points == top})) > 1:
             raise RetinabookError(
-                f"{path.name} has a table on several sheets ({', '.join(sorted(sheets))}). Save them as one."
+                f"{path.name} has tables on several sheets ({', '.join(sheets)}). Keep one."
             )
-        return _body(path, islice(rows(), line, None), line + 1)
+        return _body(path, islice(rows(True), line, None), line + 1)
     except csv.Error as error:
-        raise RetinabookError(
-            f"{path.name} is not valid CSV ({error}). Look for an unclosed quote."
-        ) from None
+        raise RetinabookError(f"{path.name} is not valid CSV ({error}). Look for a stray quote.") from None
 
 
 def read_columns(path: Path, *names: str) -> pd.DataFrame:
@@ -95,18 +89,25 @@ def numbers(column: pd.Series, source: str) -> pd.Series:
     return values.astype(float)
 
 
-def _readings(path: Path) -> list[tuple[str, Callable[[], Iterator[Cells]]]]:
+def _readings(path: Path) -> list[tuple[str, Reading]]:
     """Every way to see the file as rows: a workbook's sheets, or a text's separators."""
     if path.suffix.lower() in (".xls", ".ods"):
         raise RetinabookError(f"{path.name} is in a format that is not supported. Save it as .xlsx or CSV.")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        return [(name, rows.__iter__) for name, rows in _sheets(path).items()]
+        return [(name, partial(_sheet_rows, rows)) for name, rows in _sheets(path).items()]
     text = read_text(path)
+    return [("", partial(_text_rows, text, mark)) for mark in ",;\t|"]
 
-    def split_at(mark: str) -> Callable[[], Iterator[Cells]]:
-        return lambda: csv.reader(io.StringIO(text, newline=None), delimiter=mark, skipinitialspace=True)
 
-    return [("", split_at(mark)) for mark in ",;\t|"]
+def _sheet_rows(rows: list[Cells], strict: bool) -> Iterator[Cells]:
+    return iter(rows)
+
+
+def _text_rows(text: str, mark: str, strict: bool) -> Iterator[Cells]:
+    """Unchecked, an unclosed quote would swallow the rows below it. Spaces after a closing one are harmless."""
+    padding = re.compile(f'" +(?={re.escape(mark)}|$)')
+    lines = (padding.sub('"', line) for line in io.StringIO(text, newline=None))
+    return csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=strict)
 
 
 def _sheets(path: Path) -> dict[str, list[Cells]]:
@@ -131,7 +132,8 @@ def _body(path: Path, rows: Iterator[Cells], header_line: int) -> pd.DataFrame:
         cells = [_trim(cell) for cell in row]
         if any(cells[len(header) :]):
             raise RetinabookError(
-                f"{path.name}, line {line}, has more cells than the header. Quote values that hold the separator."
+                f"{path.name}, line {line}, has more cells than the header. "
+                "Put quotes around values that hold the separator."
             )
         if any(cells) and cells != header:
             body[line] = cells[: len(header)] + [""] * (len(header) - len(cells))

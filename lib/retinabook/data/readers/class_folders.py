@@ -1,6 +1,6 @@
 """A folder per class, with or without train, validation and test folders above or below it."""
 
-import os
+from itertools import takewhile
 
 import pandas as pd
 
@@ -10,9 +10,11 @@ from retinabook.data.readers.vocabulary import EYES, one_spelling, partition_of
 from retinabook.data.tables import key
 from retinabook.errors import RetinabookError
 
+MOST_INNER_CLASSES = 16
+
 
 def by_folder(images: list[str]) -> pd.DataFrame:
-    """Each image with its `partition` and the `folders` above it that are neither a partition nor common to all."""
+    """Each image with its `partition`, and the other `folders` above it that are not common to all."""
     parents = [image.rpartition("/")[0] for image in images]
     parts = {parent: [part.strip() for part in parent.split("/") if part] for parent in set(parents)}
     partitions = {
@@ -20,7 +22,7 @@ def by_folder(images: list[str]) -> pd.DataFrame:
     }
     others = {parent: [part for part in path if not partition_of(part)] for parent, path in parts.items()}
     nested = [path for path in others.values() if path]
-    shared = len(os.path.commonprefix(nested))
+    shared = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*nested, strict=False)))
     shared -= all(len(path) == shared for path in nested)
     return pd.DataFrame(
         {
@@ -45,7 +47,7 @@ def _refuse_classes_at_two_depths(folder: Folder, paths: set[tuple[str, ...]]) -
     """In `north/DME`, `north/NORMAL`, `south/DME`, the class could be either part."""
     pairs = {path[:2] for path in paths if len(path) > 1 and key(path[1]) not in EYES}
     outer, inner = sorted({pair[0] for pair in pairs}), sorted({pair[1] for pair in pairs})
-    if len(inner) > 1 and (len(pairs) >= 1.5 * len(inner) or len(outer) > len(inner)):
+    if 1 < len(inner) <= MOST_INNER_CLASSES and len(pairs) >= 1.5 * len(inner):
         raise RetinabookError(
             f"In {folder.root}, the classes could be the outer folders ({', '.join(outer[:4])}) or the inner "
             f"ones ({', '.join(inner[:4])}). Add a table with image and label columns."

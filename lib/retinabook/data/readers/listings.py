@@ -20,7 +20,7 @@ COLUMNS = ["image", "label", "patient", "partition"]
 def read_listing(
     path: Path | str, *, patient_pattern: str | None = None, columns: Mapping[str, str] | None = None
 ) -> pd.DataFrame:
-    """`image`, `label`, `patient` and `partition` from a table, or from a text file with a path on each line."""
+    """`image`, `label`, `patient` and `partition` from a table, or from a text with a path on each line."""
     rows = _rows(Path(path), columns or {})
     if patient_pattern:
         rows = rows.assign(patient=patients_by_pattern(rows["image"], patient_pattern))
@@ -30,7 +30,7 @@ def read_listing(
 
 
 def is_listing(source: Path | str, *, columns: Mapping[str, str] | None = None) -> bool:
-    """Whether `source` names images of which none is in or under its own folder."""
+    """Whether `source` names images of which none can be found."""
     path = Path(source)
     if not (path.is_file() and is_table(path.name)):
         return False
@@ -38,7 +38,12 @@ def is_listing(source: Path | str, *, columns: Mapping[str, str] | None = None) 
         names = read_listing(path, columns=columns)["image"]
     except RetinabookError:
         return False
-    return not any(map(Folder(path.parent.resolve()).matches, names))
+    path = path.parent.resolve() / path.name
+    try:
+        folder = own_table.images_folder(path, columns or {})
+    except RetinabookError:
+        folder = Folder(path.parent, whole=False)
+    return not any(map(folder.matches, names))
 
 
 def _rows(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:

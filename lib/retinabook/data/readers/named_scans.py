@@ -1,4 +1,4 @@
-"""The public OCT sets that are class folders of files with telling names: Kermany, OCT-C8, OCTDL, OCTMNIST."""
+"""The public sets that are class folders of files with telling names: Kermany, OCT-C8, OCTDL, OCTMNIST."""
 
 import re
 from dataclasses import dataclass, replace
@@ -12,6 +12,8 @@ from retinabook.data.readers.inventory import Inventory
 from retinabook.data.readers.vocabulary import EYES
 from retinabook.data.tables import read_columns
 
+OCTDL_TABLE = "OCTDL_labels.csv"
+
 
 @dataclass(frozen=True)
 class NamedScans:
@@ -21,9 +23,12 @@ class NamedScans:
     pattern: re.Pattern[str]
 
     def recognises(self, folder: Folder) -> bool:
-        """Most names must fit, so that a stray file costs the others neither their set nor their patients."""
+        """Most scans must be named and filed as the set's are, so that a stray file changes nothing."""
         scans = _scans(folder)
-        return 2 * sum(bool(self.pattern.fullmatch(stem(scan))) for scan in scans) > len(scans)
+        if 2 * sum(bool(self.pattern.fullmatch(stem(scan))) for scan in scans) <= len(scans):
+            return False
+        rows = self._labelled(scans)
+        return bool((rows["label"] == rows["named"]).mean() > 0.5)
 
     def part(self, images: pd.Series, group: str) -> pd.Series:
         matches = (self.pattern.fullmatch(stem(image)) for image in images)
@@ -31,15 +36,23 @@ class NamedScans:
         return pd.Series(parts, index=images.index, dtype=str)
 
     def inventory(self, folder: Folder) -> Inventory:
-        """The folder gives the label, so a file that was moved is relabelled. Failing that, its name does."""
-        rows = by_folder(_scans(folder))
-        named = self.part(rows["image"], "label").str.upper()
-        filed = pd.Series([path[-1].upper() if path else "" for path in rows.pop("folders")], dtype=str)
-        rows["label"] = (filed if (filed == named).mean() > 0.5 else named).replace("NO", "NORMAL")
-        rows["patient"] = self.part(rows["image"], "patient")
-        rows = rows[~_repeated(rows)]
-        found = Inventory(CATALOGUE[self.name].title, rows, private=bool((named == "").any()))
+        rows = self._labelled(_scans(folder))
+        foreign = bool((rows.pop("named") == "").any())
+        rows = rows.assign(
+            label=rows["label"].replace("NO", "NORMAL"), patient=self.part(rows["image"], "patient")
+        )
+        rows = rows[~_repeated(rows, folder)]
+        found = Inventory(CATALOGUE[self.name].title, rows, private=foreign)
         return found.without(rows["label"] == "", "unlabelled", "It is in no class folder")
+
+    def _labelled(self, scans: list[str]) -> pd.DataFrame:
+        """The folder gives the label, so a scan that was moved is relabelled. Without folders, its name does."""
+        rows = by_folder(scans)
+        named = self.part(rows["image"], "label").str.upper()
+        paths, known = rows.pop("folders"), set(named)
+        labels = {path: _class_folder([part.upper() for part in path], known) for path in set(paths)}
+        filed = pd.Series([labels[path] if len(labels) > 1 else "" for path in paths], dtype=str)
+        return rows.assign(label=filed.mask(filed == "", named), named=named)
 
 
 class Octdl(NamedScans):
@@ -50,7 +63,7 @@ class Octdl(NamedScans):
 
     def inventory(self, folder: Folder) -> Inventory:
         found = super().inventory(folder)
-        if not (name := folder.named("OCTDL_labels.csv")):
+        if not (name := folder.named(OCTDL_TABLE)):
             return found
         table = read_columns(folder.root / name, "file_name", "patient_id", "eye", "sex")
         listed = (
@@ -81,9 +94,15 @@ def _scans(folder: Folder) -> list[str]:
     return [image for image in folder.images if "chest_xray/" not in image]
 
 
-def _repeated(rows: pd.DataFrame) -> pd.Series:
-    """Kaggle's archives hold a set twice, the second time one folder deeper. Only the shallower copy is read."""
+def _class_folder(path: list[str], known: set[str]) -> str:
+    return next((part for part in reversed(path) if part in known), path[-1] if path else "")
+
+
+def _repeated(rows: pd.DataFrame, folder: Folder) -> pd.Series:
+    """Kaggle's archives hold a set twice, the second time a folder deeper. Only the shallower copy is read."""
     places = rows[["partition", "label"]].assign(name=rows["image"].map(base_name))
-    depth = rows["image"].str.count("/")
+    twice = rows.loc[places.duplicated(keep=False), "image"]
+    places = places.loc[twice.index].assign(size=[(folder.root / image).lstat().st_size for image in twice])
+    depth = twice.str.count("/")
     shallowest = depth.groupby([places[column] for column in places]).transform("min")
-    return depth > shallowest
+    return (depth > shallowest).reindex(rows.index, fill_value=False)

@@ -1,5 +1,6 @@
 """A user's table of images and labels, or a manifest that the audit wrote."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -30,7 +31,11 @@ RESERVED = {
     "fold",
     "role",
 }
-IDENTIFYING = re.compile(r"name|birth|dob|date|address|phone|mail|post|zip|mrn|nhs|ssn|note|comment|id$")
+IDENTIFYING = re.compile(
+    r"name|birth|dob|date|address|phone|mail|postc|zip|mrn|nhs|ssn|note|comment|(^|_)id$"
+)
+# A spreadsheet's two ways to mark text, and the ".0" that whole numbers gain beside a blank.
+DECORATION = re.compile(r"""^'(?=[=+\-@0])|^="(.*)"$|^(\d+)\.0$""")
 
 
 def find(folder: Folder, columns: Mapping[str, str]) -> Path | None:
@@ -81,9 +86,20 @@ def inventory(
     if found.rows.empty and not labelled.rows.empty:
         raise RetinabookError(
             f"None of the images in {path.name}, such as '{labelled.rows['image'].iloc[0]}', is under "
-            f"{folder.root}. Give the folder that holds them, as the images setting."
+            f"{folder.root}. Give their folder as the images setting, or call their column 'image'."
         )
     return replace(found, rows=_once_each(path, found.rows))
+
+
+def images_folder(path: Path, columns: Mapping[str, str]) -> Folder:
+    """The table's own folder, unless its paths lead to files elsewhere: then the folder that holds those."""
+    table, roles = read_roles(path, columns)
+    names = table[roles["image"]].str.replace("\\", "/") if "image" in roles else []
+    places = {os.path.normpath(path.parent / name.rpartition("/")[0]) for name in names}
+    existing = [place for place in places if os.path.isdir(place)]  # noqa: PTH112
+    if all(Path(place).is_relative_to(path.parent) for place in existing):
+        return Folder(path.parent, whole=False)
+    return Folder(Path(os.path.commonpath(existing)), whole=False)
 
 
 def with_unlisted(found: Inventory, folder: Folder) -> Inventory:
@@ -126,8 +142,7 @@ def _subgroup_columns(path: Path, others: pd.DataFrame, wanted: Sequence[str] | 
 
 
 def _cleaned(path: Path, role: str, cells: pd.Series) -> pd.Series:
-    # A spreadsheet's guard against formulas, and the ".0" that whole numbers gain beside a blank.
-    cells = cells.str.replace(r"^'(?=[=+\-@])|^=\"(.*)\"$|^(\d+)\.0$", r"\1\2", regex=True)
+    cells = cells.str.replace(DECORATION, r"\1\2", regex=True)
     if role == "image":
         return cells
     cells = cells.mask(cells.str.casefold().isin(BLANKS + NO_ID * (role in ("patient", "volume"))), "")

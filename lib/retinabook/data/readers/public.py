@@ -6,7 +6,7 @@ from pathlib import Path
 from retinabook.data.folders import Folder
 from retinabook.data.readers import csdi, mexico, odir
 from retinabook.data.readers.inventory import Inventory
-from retinabook.data.readers.named_scans import KERMANY, OCT_C8, OCTDL, OCTMNIST
+from retinabook.data.readers.named_scans import KERMANY, OCT_C8, OCTDL, OCTDL_TABLE, OCTMNIST
 from retinabook.data.tables import NoHeader
 from retinabook.errors import RetinabookError
 
@@ -16,11 +16,18 @@ BY_NAMES = (KERMANY, OCT_C8, OCTDL, OCTMNIST)
 
 def from_table(folder: Folder, table: Path) -> Inventory | None:
     """A user's table may share a public one's name, so its columns must fit too."""
+    if table.name == OCTDL_TABLE and OCTDL.recognises(folder):
+        return OCTDL.inventory(folder)
     for name, inventory in BY_TABLE.items():
         if name.lower() == table.name.lower():
             with suppress(NoHeader):
                 return inventory(folder, table)
     return None
+
+
+def has_table(folder: Folder) -> bool:
+    """Whether the set in the folder brings its own table. Otherwise, a table there is the user's."""
+    return any(map(folder.named, (*BY_TABLE, OCTDL_TABLE)))
 
 
 def from_folder(folder: Folder) -> Inventory | None:
