@@ -55,6 +55,7 @@ def record(name: str, folder: Path) -> None:
         for module in model.modules():
             if isinstance(module, torch.nn.BatchNorm2d):
                 module.momentum = 1.0
+                module.weight *= 0.5  # Deep random networks otherwise magnify rounding into chaos.
         features(pixels(SIZES[0], count=8))
         cached = folder / f"{name}.safetensors"
         save_file(
@@ -62,21 +63,21 @@ def record(name: str, folder: Path) -> None:
         )
     model.eval()
     outputs = {str(size): features(pixels(size)) for size in SIZES}
-    np.savez(folder / f"{name}.npz", file=str(cached), published=published, **outputs)
+    np.savez(folder / f"{name}.npz", path=str(cached), published=published, **outputs)
 
 
 def compare(name: str, folder: Path) -> float:
-    """The largest difference in the last feature map, as a share of that map's largest value."""
+    """The largest difference in the last feature map, as a share of the largest between two images."""
     from retinabook.models.backbones import build_backbone
     from retinabook.models.weights import resolve
 
     recorded = np.load(folder / f"{name}.npz")
-    weights = resolve(name, str(recorded["file"]))
+    weights = resolve(name, str(recorded["path"]))
     differences = []
     for size in SIZES:
         ours, theirs = np.asarray(build_backbone(name, size, weights)(pixels(size))), recorded[str(size)]
         assert ours.shape == theirs.shape, f"{name}: {ours.shape} against timm's {theirs.shape}"
-        differences.append(np.abs(ours - theirs).max() / np.abs(theirs).max())
+        differences.append(np.abs(ours - theirs).max() / np.abs(theirs[0] - theirs[1]).max())
     print(
         f"{name:20} {'published' if recorded['published'] else 'random':10} {max(differences):.0e}",
         flush=True,

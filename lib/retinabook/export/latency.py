@@ -28,6 +28,12 @@ RUNTIMES = {
     "tf-function": "tf.function",
     "openvino": "OpenVINO",
 }
+HEADINGS = {
+    "latency_mean_ms": "mean (ms)",
+    "latency_median_ms": "median (ms)",
+    "latency_p95_ms": "95th percentile (ms)",
+    "throughput": "images per second",
+}
 # TensorFlow reads these once, on import, so timing needs a process of its own. With oneDNN on, a batch of one
 # falls to a reference kernel on some CPUs and takes a hundred times as long.
 WORKER = {"TF_ENABLE_ONEDNN_OPTS": "0", "CUDA_VISIBLE_DEVICES": "-1", "KERAS_BACKEND": "tensorflow"}
@@ -63,8 +69,8 @@ def time_networks(
     for name in runtimes:
         if name not in RUNTIMES:
             raise RetinabookError(f"There is no runtime named '{name}'. {suggest(name, RUNTIMES)}")
-    if not (recipes and runtimes and warm_up >= 1 and repeats >= 1):
-        raise RetinabookError("Timing needs at least one network, runtime, warm-up run and timed run.")
+    if not (recipes and runtimes and repeats >= 1):
+        raise RetinabookError("Timing needs at least one network, runtime and timed run.")
     for recipe in recipes:
         backbone(recipe.backbone)
     with loky.ProcessPoolExecutor(1, env=WORKER) as worker:
@@ -88,6 +94,12 @@ def summarise(timings: pd.DataFrame) -> pd.DataFrame:
         n=("ms", "size"),
     )
     return table.reset_index()
+
+
+def readable(summary: pd.DataFrame) -> pd.DataFrame:
+    """The summary with headings and units for a reader."""
+    table = summary[["model", "runtime", *HEADINGS]].rename(columns=HEADINGS).replace({"runtime": RUNTIMES})
+    return table.assign(**{"parameters (M)": summary["parameters"] / 1e6, "GFLOPs": summary["flops"] / 1e9})
 
 
 def time_calls(call: Callable[[], object], warm_up: int, repeats: int) -> np.ndarray:
@@ -126,7 +138,7 @@ def _time_network(
     from retinabook.models.network import build_network, cost
 
     model = build_network(recipe, n_classes, RANDOM)
-    graph = recipe.model_dump(include={"backbone", "size", "head"})
+    graph = recipe.model_dump_json(include={"backbone", "size", "head"})
     name = fingerprint(graph, n_classes, version("keras"), version("openvino"), REVISION)
     image = np.random.default_rng(0).uniform(0, 255, (1, recipe.size, recipe.size, 3)).astype(np.float32)
     tables = []

@@ -6,7 +6,6 @@ few changes that a timm checkpoint needs.
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from retinabook.errors import RetinabookError
 from retinabook.models.backend import keras
 from retinabook.models.catalogue import CAFFE, UNIT, Backbone, Checkpoint, Scaling, backbone, check_size
 from retinabook.models.checkpoints import Arrays, timm_arrays
-from retinabook.models.plain import MOMENTUM, PLAIN, plain_features
+from retinabook.models.plain import PLAIN, plain_features
 from retinabook.models.weights import Weights
 
 layers = keras.layers
@@ -33,8 +32,7 @@ def build_backbone(name: str, size: int, weights: Weights, input_scale: float = 
     hub = entry.hub if weights.from_timm else None
     stock = _stock(entry, size, initialised=weights.path is not None and not hub)
     scaling = hub.scaling if hub else entry.scaling
-    copier = _Copier(stock, hub, from_scratch=weights.path is None)
-    model = keras.Model(image, copier.copy(_scaled(image, stock, scaling, input_scale)), name=name)
+    model = keras.Model(image, _copy(stock, _scaled(image, stock, scaling, input_scale), hub), name=name)
     if weights.path is not None:
         try:
             _load(name, stock, model, weights)
@@ -76,49 +74,41 @@ def _scaled(image: keras.KerasTensor, stock: keras.Model, scaling: Scaling, inpu
     return x
 
 
-@dataclass(frozen=True)
-class _Copier:
-    """Applies a copy of each of a stock network's layers to a new input."""
+def _copy(stock: keras.Model, x: keras.KerasTensor, hub: Checkpoint | None) -> keras.KerasTensor:
+    """Apply a copy of each of a stock network's layers to a new input."""
+    made = {id(stock.input): x}
+    for layer in stock.layers[1:]:
+        inputs = keras.tree.map_structure(lambda tensor: made[id(tensor)], layer.input)
+        made[id(layer.output)] = _apply(layer, inputs, hub)
+    return made[id(stock.output)]
 
-    stock: keras.Model
-    hub: Checkpoint | None
-    from_scratch: bool
 
-    def copy(self, x: keras.KerasTensor) -> keras.KerasTensor:
-        made = {id(self.stock.input): x}
-        for layer in self.stock.layers[1:]:
-            inputs = keras.tree.map_structure(lambda tensor: made[id(tensor)], layer.input)
-            made[id(layer.output)] = self._apply(layer, inputs)
-        return made[id(self.stock.output)]
-
-    def _apply(self, layer: keras.Layer, x: Any) -> keras.KerasTensor:
-        name = layer.name
-        if isinstance(layer, layers.Rescaling | layers.Normalization):
-            return x
-        if type(layer).__name__ == "CustomScaleLayer":  # InceptionResNetV2's, which safe mode can't load.
-            return layers.Add(name=f"{name}_add")([x[0], layers.Rescaling(layer.scale, name=name)(x[1])])
-        config = layer.get_config() | {"dtype": None}  # The caller's precision policy applies.
-        if isinstance(layer, layers.BatchNormalization):
-            if self.hub:
-                config["epsilon"] = self.hub.epsilon
-            if self.from_scratch:
-                config["momentum"] = MOMENTUM
-        elif self.hub and self.hub.symmetric:
-            x = self._as_in_pytorch(config, x)
-        return type(layer).from_config(config)(x)
-
-    def _as_in_pytorch(self, config: dict[str, Any], x: Any) -> Any:
-        """Change a layer's `config` to PyTorch's padding and strides, and pad its input if it can't."""
-        name, padding = config["name"], config.get("padding")
-        if re.fullmatch(r"conv[345]_block1_[12]_conv", name) and self.stock.name == "resnet50":
-            config["strides"] = (2, 2) if name.endswith("2_conv") else (1, 1)
-        if isinstance(padding, tuple):
-            config["padding"] = max(padding[0])
-        elif padding == "same" and ("pool_size" in config or config["strides"] != (1, 1)):
-            config["padding"] = "valid"
-            window = config.get("pool_size") or config["kernel_size"]
-            return layers.ZeroPadding2D(window[0] // 2, name=f"{name}_pad")(x)
+def _apply(layer: keras.Layer, x: Any, hub: Checkpoint | None) -> keras.KerasTensor:
+    if isinstance(layer, layers.Rescaling | layers.Normalization):
         return x
+    if type(layer).__name__ == "CustomScaleLayer":  # InceptionResNetV2's, which is no public layer.
+        residual = layers.Rescaling(layer.scale, name=layer.name)(x[1])
+        return layers.Add(name=f"{layer.name}_add")([x[0], residual])
+    config = layer.get_config() | {"dtype": None}  # The caller's precision policy applies.
+    if hub and isinstance(layer, layers.BatchNormalization):
+        config["epsilon"] = hub.epsilon
+    elif hub and hub.symmetric:
+        x = _as_in_pytorch(config, x, hub)
+    return type(layer).from_config(config)(x)
+
+
+def _as_in_pytorch(config: dict[str, Any], x: Any, hub: Checkpoint) -> Any:
+    """Change a layer's `config` to PyTorch's strides and padding, or pad its input where Keras can't."""
+    name, padding = config["name"], config.get("padding")
+    if hub.late_stride and re.fullmatch(r"conv[345]_block1_[12]_conv", name):
+        config["strides"] = (2, 2) if name.endswith("2_conv") else (1, 1)
+    if isinstance(padding, tuple):
+        config["padding"] = max(padding[0])
+    elif padding == "same" and ("pool_size" in config or config["strides"] != (1, 1)):
+        config["padding"] = "valid"
+        window = config.get("pool_size") or config["kernel_size"]
+        return layers.ZeroPadding2D(window[0] // 2, name=f"{name}_pad")(x)
+    return x
 
 
 def _load(name: str, stock: keras.Model, model: keras.Model, weights: Weights) -> None:

@@ -25,12 +25,14 @@ class Checkpoint:
     """A timm repository, and how its network differs from the Keras one of the same name.
 
     `symmetric` networks pad equally on all sides and count the padding in an average, as PyTorch does.
+    A ResNet with `late_stride` halves its map in a block's 3×3 convolution, not in the one before.
     """
 
     repository: str
     scaling: Scaling = IMAGENET
     epsilon: float = 1e-5
     symmetric: bool = True
+    late_stride: bool = False
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,7 @@ BACKBONES: dict[str, Backbone] = {
         scaling=CAFFE,
         application="ResNet50",
         keras_file="resnet50_weights_tf_dim_ordering_tf_kernels_notop.h5",
-        hub=Checkpoint("timm/resnet50.a1_in1k"),
+        hub=Checkpoint("timm/resnet50.a1_in1k", late_stride=True),
     ),
     "neonet": Backbone("NeoNet", min_size=94),
     "lenet": Backbone("LeNet", min_size=4),

@@ -4,9 +4,6 @@ from dataclasses import dataclass
 
 from retinabook.models.backend import keras
 
-# Keras's 0.99 needs some 500 steps to forget its starting statistics, which is longer than a small run.
-MOMENTUM = 0.9
-
 
 @dataclass(frozen=True)
 class Plain:
@@ -34,6 +31,6 @@ def plain_features(name: str, x: keras.KerasTensor) -> keras.KerasTensor:
             filters, design.kernel, padding=design.padding, activation="relu", name=f"block{block}_conv"
         )(x)
         if design.batch_norm:
-            x = keras.layers.BatchNormalization(momentum=MOMENTUM, name=f"block{block}_bn")(x)
+            x = keras.layers.BatchNormalization(name=f"block{block}_bn")(x)
         x = keras.layers.MaxPooling2D(name=f"block{block}_pool")(x)
     return x

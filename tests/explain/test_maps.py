@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+
+from retinabook.errors import RetinabookError
+from retinabook.explain import METHODS, blank, heat_maps
+from retinabook.explain.probing import feature_layer
+from retinabook.explain.shapley import blurred
+from retinabook.models.backbones import build_backbone
+from retinabook.models.backend import keras
+from retinabook.models.weights import RANDOM
+
+SIZE = 40
+layers = keras.layers
+pytestmark = pytest.mark.filterwarnings("ignore:Please import `zoom`", "ignore:The structure of `inputs`")
+
+
+def classifier(image, features):
+    return keras.Model(image, layers.Dense(3)(layers.GlobalAveragePooling2D()(features)))
+
+
+@pytest.fixture(scope="module")
+def model():
+    keras.utils.set_random_seed(1)
+    image = keras.Input((SIZE, SIZE, 3))
+    x = layers.Conv2D(8, 3, strides=2, activation="relu")(layers.Rescaling(1 / 16, -4)(image))
+    return classifier(image, layers.Conv2D(33, 3, strides=2, activation="swish", name="last")(x))
+
+
+@pytest.fixture(scope="module")
+def images():
+    coarse = np.random.default_rng(0).integers(0, 256, (3, 8, 8, 3), np.uint8)
+    return coarse.repeat(5, axis=1).repeat(5, axis=2)
+
+
+def colour_detector(sign=1):
+    """Class 0's logit is the amount of bright red, and class 1's of bright green."""
+    image = keras.Input((SIZE, SIZE, 3))
+    x = layers.Conv2D(3, 1, activation="relu", name="colour")(image)
+    model = classifier(image, layers.AveragePooling2D(4)(x))
+    model.get_layer("colour").set_weights([np.eye(3).reshape(1, 1, 3, 3), np.full(3, -200)])
+    model.layers[-1].set_weights([sign * 5 * np.eye(3), np.zeros(3)])
+    return model
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_class_points_at_its_own_planted_mark(method):
+    image = np.zeros((SIZE, SIZE, 3), np.uint8)
+    image[4:12, 28:36, 0] = image[28:36, 4:12, 1] = 255
+    maps = heat_maps(colour_detector(), [image, image], [0, 1], method)
+    for channel, heat in enumerate(maps):
+        assert image[..., channel].ravel()[heat.argmax()] == 255
+
+
+def test_grad_cam_is_the_librarys(model, images):
+    from tf_keras_vis.gradcam import Gradcam
+    from tf_keras_vis.utils.scores import CategoricalScore
+
+    layer = {"penultimate_layer": "last", "seek_penultimate_conv_layer": False}
+    expected = Gradcam(model)(CategoricalScore([0, 1, 2]), np.float32(images), **layer)
+    np.testing.assert_allclose(heat_maps(model, images, [0, 1, 2]), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("channels", [None, 10])
+def test_score_cam_is_the_librarys(model, images, channels):
+    from tf_keras_vis.scorecam import Scorecam
+    from tf_keras_vis.utils.scores import CategoricalScore
+
+    layer = {"penultimate_layer": "last", "seek_penultimate_conv_layer": False}
+    expected = Scorecam(model)(CategoricalScore(2), np.float32(images[:1]), max_N=channels, **layer)
+    assert not blank(expected).any()
+    ours = heat_maps(model, images[:1], [2], "score-cam", channels=channels)
+    np.testing.assert_allclose(ours, expected, atol=1e-3)
+
+
+def test_shap_adds_up_to_the_change_in_the_logit(model, images):
+    change = np.asarray(model(np.float32(images)) - model(np.stack([blurred(image) for image in images])))
+    maps = heat_maps(model, images, [0, 1, 2], "shap", evaluations=60)
+    np.testing.assert_allclose(maps.sum(axis=(1, 2)), np.diag(change), atol=1e-4)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_map_ignores_its_batch_and_no_batch_is_single(model, images, method, monkeypatch):
+    sizes = []
+    for owner, name in [(keras.Model, "predict_on_batch"), (keras.layers.Rescaling, "call")]:
+        original = getattr(owner, name)
+
+        def spy(self, batch, original=original):
+            sizes.append(batch.shape[0])
+            return original(self, batch)
+
+        monkeypatch.setattr(owner, name, spy)
+    order = np.arange(17) % 3
+    together = heat_maps(model, images[order], order, method, channels=17, evaluations=10)
+    alone = heat_maps(model, images[1:2], [1], method, channels=17, evaluations=10)
+    np.testing.assert_allclose(together[[1, 16]], alone[[0, 0]], atol=1e-4)
+    assert sizes
+    assert 1 not in sizes
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_featureless_image_has_a_blank_map(method):
+    plain = np.full((1, SIZE, SIZE, 3), 230, np.uint8)
+    maps = heat_maps(colour_detector(), plain, [0], method, evaluations=20)
+    assert blank(maps).all()
+    assert not maps.any()
+
+
+def test_evidence_only_against_a_class_is_blank(images):
+    assert blank(heat_maps(colour_detector(sign=-1), images, [0, 0, 0])).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "layer"),
+    [
+        ("efficientnet-b0", 96, "top_activation"),
+        ("efficientnet-b0", 64, "block6a_expand_activation"),
+        ("inception-v3", 96, "mixed7"),
+        ("neonet", 224, "block5_pool"),
+        ("neonet", 96, "block4_pool"),
+    ],
+)
+def test_the_layer_is_found(name, size, layer):
+    backbone = build_backbone(name, size, RANDOM)
+    assert feature_layer(classifier(backbone.input, backbone.output)).name == layer
+
+
+def test_bad_requests_name_their_cause(model, images):
+    for arguments, options, message in [
+        ((images, [0, 1, 2], "gradcam"), {}, "Did you mean 'grad-cam'"),
+        ((images[:, :20], [0, 1, 2]), {}, "Resize"),
+        ((images, [0, 1]), {}, "for each image"),
+        ((images, [0, 1, 3]), {}, "from 0 to 2"),
+        ((images, [0, 1, 2], "score-cam"), {"channels": 0}, "at least one channel"),
+        ((images, [0, 1, 2], "shap"), {"evaluations": 1}, "at least 10"),
+    ]:
+        with pytest.raises(RetinabookError, match=message):
+            heat_maps(model, *arguments, **options)
