@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from retinabook.data.phantoms.drawing import Drawing, ripple
+from retinabook.data.phantoms.drawing import Drawing, ripple, smooth_noise
 from retinabook.data.phantoms.lesions import lesions_of
 from retinabook.data.phantoms.retina import BRUCH, ROWS, section
 
@@ -24,7 +24,7 @@ class Scanner:
 
 
 def bscan(patient: tuple[int, ...], disease: str, number: int, scanner: Scanner) -> Drawing:
-    """One of a patient's slices. `patient` seeds anatomy, lesions and pose; `number` the slice and speckle."""
+    """One of a patient's slices. `patient` seeds anatomy, lesions and pose; `number` seeds the rest."""
     anatomy, illness, pose, shot = (np.random.default_rng([*patient, part]) for part in (0, 1, 2, 2 + number))
     across = np.linspace(-0.5, 0.5, scanner.width)
     x = across * scanner.field + pose.normal(0, 0.035) + shot.normal(0, 0.015)
@@ -60,7 +60,8 @@ def _expose(
     """Blur, uneven light, a noise floor, and speckle that grows with the signal."""
     gain, floor = pose.uniform(0.8, 1.1), scanner.floor * pose.uniform(0.5, 1.6)
     light = gain * (1 + 0.06 * ripple(pose, np.linspace(0, 1, scanner.width), 0.9))
-    signal = cv2.GaussianBlur(signal, (3, 3), pose.uniform(0.45, 0.75))
+    mottle = 1 + 0.07 * smooth_noise(shot, (scanner.height, scanner.width), (2.5, scanner.width / 70))
+    signal = cv2.GaussianBlur(signal * mottle, (3, 3), pose.uniform(0.45, 0.75))
     signal = (signal if scanner.gamma == 1 else cv2.pow(signal, scanner.gamma)) * light.astype(np.float32)
     fading = np.linspace(1.2, 0.6, scanner.height, dtype=np.float32)[:, None] * floor
     grain = cv2.GaussianBlur(shot.random(signal.shape, np.float32) - 0.5, (3, 3), 0.5)

@@ -73,8 +73,8 @@ def _neovascular(rng: np.random.Generator, severity: float) -> Lesions:
     side = centre + rng.choice([-1, 1]) * reach * 0.8
     wet = rng.random() < 0.35
     return Lesions(
-        drusen=_scatter(rng, rng.integers(0, 3), 0, 0.5, 0.02, 5 * severity),
-        detachments=_scatter(rng, rng.integers(2, 5), centre, reach, reach * 0.65, 2 + 24 * severity),
+        drusen=_scatter(rng, rng.uniform(0, 2), 0, 0.5, 0.02, 5 * severity),
+        detachments=_scatter(rng, rng.uniform(1.6, 4.4), centre, reach, reach * 0.65, 2 + 24 * severity),
         fluid=_scatter(rng, rng.random() < 0.8, side, 0, reach, 26 * severity),
         membrane=_scatter(rng, rng.random() < 0.7, centre, 0, reach * 0.7, 12 * severity),
         swelling=_scatter(rng, wet, centre, 0, 0.18, 14 * severity),

@@ -1,5 +1,6 @@
 """The reflectivity of one slice through a macula, drawn with Bruch's membrane flat."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -48,7 +49,6 @@ def section(rng: np.random.Generator, lesions: Lesions, x: np.ndarray, y: float)
     edges = BRUCH - np.cumsum(np.stack(list(thickness.values()))[::-1], axis=0)[::-1]
     top = dict(zip(LAYERS, edges, strict=True))
     image = _fill(edges, np.stack(list(brightness.values())))
-    image[:BRUCH] *= 1 + 0.07 * smooth_noise(rng, (BRUCH, len(x)), (2.5, len(x) / 70))
     image[BRUCH:] = _choroid(rng, x, y)
 
     cysts = _ellipses(lesions.cysts, x, y, top["inner nuclear"], top["limiting membrane"] - 2, relative=True)
@@ -133,13 +133,14 @@ def _fill(edges: np.ndarray, levels: np.ndarray) -> np.ndarray:
 
 
 def _choroid(rng: np.random.Generator, x: np.ndarray, y: float) -> np.ndarray:
-    """Stroma with dark vessel lumens that drift from slice to slice, fading into the sclera."""
+    """Stroma with dark vessel lumens that change from slice to slice, fading into the sclera."""
     rows, columns = ROWS - BRUCH, len(x)
     depth = np.arange(rows, dtype=np.float32)[:, None]
     reach, level = rng.uniform(16, 38), rng.uniform(0.33, 0.5)
-    texture = smooth_noise(rng, (rows, 2 * columns), (rng.uniform(4, 7), columns / rng.uniform(30, 55)))
-    start = int(np.clip((x[0] + 1 + y / 2) * columns, 0, columns))
-    lumens = np.clip(texture[:, start : start + columns] + 0.3, 0, 1)
+    grain = rng.uniform(4, 7), columns / rng.uniform(30, 55)
+    start = int(np.clip((x[0] + 1) * columns, 0, columns))
+    near, far = (smooth_noise(rng, (rows, 2 * columns), grain)[:, start : start + columns] for _ in range(2))
+    lumens = np.clip(math.cos(60 * y) * near + math.sin(60 * y) * far + 0.3, 0, 1)
     vascular = np.exp(-(((depth - reach * 0.55) / (reach * 0.48)) ** 4))
     return level * np.exp(-depth / (reach * 1.15)) * (1 - 0.48 * vascular * lumens)
 

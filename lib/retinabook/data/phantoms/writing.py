@@ -15,7 +15,7 @@ from retinabook.data.phantoms.plan import Cohort, Plan
 from retinabook.data.store import in_threads
 from retinabook.errors import RetinabookError, suggest
 
-REVISION = 2  # Raise it whenever the same arguments would give other files.
+REVISION = 3  # Raise it whenever the same arguments would give other files.
 MARKER, MASKS, FAULTS = "PHANTOMS.txt", "masks.npz", "faults.json"
 MAX_IMAGES = 200_000
 PLANS: dict[str, Callable[[Cohort], Plan]] = {

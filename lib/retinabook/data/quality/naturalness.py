@@ -37,8 +37,8 @@ class Pristine:
         pooled = np.concatenate([np.empty((0, FEATURES)), *features])
         if len(pooled) <= FEATURES:
             raise RetinabookError(
-                f"NIQE's pristine model needs more than {FEATURES} blocks of {BLOCK} px that are not flat, and "
-                f"the reference images have {len(pooled)}. Give more of them, a larger size, or a model file."
+                f"NIQE's pristine model needs more than {FEATURES} blocks of {BLOCK} px that are not flat, "
+                f"and the reference images have {len(pooled)}. Give more, a larger size, or a model file."
             )
         return cls(pooled.mean(axis=0), np.cov(pooled, rowvar=False))
 
@@ -87,7 +87,7 @@ def block_features(grey: np.ndarray) -> np.ndarray:
             f"NIQE compares blocks of {BLOCK} px, and an image of {width}×{height} px has too few. "
             f"Use at least {SMALLEST} px each way."
         )
-    plane = plane[: height - height % BLOCK, : width - width % BLOCK]
+    plane = plane[: height - height % BLOCK, : width - width % BLOCK].astype(np.float64)
     half = cv2.sepFilter2D(plane, -1, HALVING, HALVING, anchor=(3, 3), borderType=cv2.BORDER_REFLECT)[
         ::2, ::2
     ]

@@ -55,5 +55,6 @@ def _measure(path: str, frame: int, size: int) -> tuple[np.ndarray, float]:
 def _without_margins(grey: np.ndarray) -> np.ndarray:
     """Cut black margins, whose width says nothing of quality. A small label in one does not hold it."""
     lit = grey > BLACK
-    rows, columns = (np.flatnonzero(lit.mean(axis=axis) > 0.1) for axis in (1, 0))
-    return grey[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] if len(rows) and len(columns) else grey
+    counts = lit.sum(axis=1), lit.sum(axis=0)
+    rows, columns = (np.flatnonzero(count > 0.15 * count.max()) for count in counts)
+    return grey[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] if len(rows) else grey
