@@ -47,7 +47,7 @@ class Pristine:
             return float("nan")
         gap = self.mean - features.mean(axis=0)
         spread = (self.covariance + np.cov(features, rowvar=False)) / 2
-        return float(np.sqrt(gap @ np.linalg.pinv(spread, hermitian=True) @ gap))
+        return float(np.sqrt(gap @ np.linalg.lstsq(spread, gap)[0]))
 
 
 def niqe(grey: np.ndarray, pristine: Pristine) -> float:
