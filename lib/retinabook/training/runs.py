@@ -39,6 +39,9 @@ class Runs:
             raise RetinabookError("Runs on different splits can't be added. Compare their scores instead.")
         return replace(self, jobs=self.jobs + other.jobs, not_run=self.not_run | other.not_run)
 
+    def in_fold(self, fold: int) -> Self:
+        return replace(self, jobs=[pair for pair in self.jobs if pair[1] == fold])
+
     def named(self, names: Mapping[str, str]) -> Self:
         """Only these models, under new names."""
         kept = self.of(*names).jobs

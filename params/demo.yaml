@@ -1,0 +1,43 @@
+# make run-all
+# Synthetic scans that the project draws itself: within ten minutes on two cores. It reproduces nothing.
+extends: local
+description: Synthetic phantoms, to show every study within ten minutes
+phantoms:
+  kermany: {patients: 200, scans_per_patient: 2.5}
+  oct-c8: {patients: 160, scans_per_patient: 2}
+  mexico-dme: {patients: 40}
+  odir5k: {patients: 200}
+  csdi: {patients: 80}
+minutes: [0.4, 1.5, 1, 1, 1, 0.8, 1]
+resamples: 1000
+recipes:
+  all: {size: 96}
+  efficientnet-scaling: {epochs: [8, 3]}
+  cataract: {epochs: 4, learning_rate: 3.0e-4}
+  scratch: {size: 96, epochs: 5}
+  fine-tuned: {epochs: 4}
+  pso-transfer: {epochs: 8}
+scaling:
+  leak_folds: 3
+  leak_phantoms: {patients: 40}
+cataract:
+  split: {folds: 2}
+  steps_per_epoch: 10
+  cohort_split: {folds: 1, test: 0.3}
+  quality: {size: 192}
+neonet:
+  dataset: oct-c8
+  classes: [AMD, CNV, DR, NORMAL]
+  paper_split: {by: supplied}
+  grid: [[1.0e-4, 16], [1.0e-3, 16]]
+  untuned: [scratch-lenet, fine-tuned-efficientnet, fine-tuned-mobilenet]
+tuning:
+  split: {folds: 1, test: 0.25}
+  paper_split: {folds: 1, test: 0.25}
+  backbones: [inception-v3, mobilenet-v2, densenet121]
+  misfed: [mobilenet-v2]
+  wilcoxon_folds: 3
+  particles: 3
+  iterations: 2
+explanations: {score_cam_channels: 32, shap_evaluations: 100}
+latency: {variants: [efficientnet-b0, efficientnet-b1], runtimes: [eager, openvino], warm_up: 3, repeats: 10}

@@ -1,0 +1,40 @@
+# For tests: every cell of every notebook runs, and no result means anything.
+extends: demo
+description: A few phantoms, to test the notebooks
+phantoms:
+  kermany: {patients: 40, scans_per_patient: 2}
+  oct-c8: {patients: 40, scans_per_patient: 2}
+  mexico-dme: {patients: 10}
+  odir5k: {patients: 40}
+  csdi: {patients: 30}
+optional: []
+minutes: [0.3, 0.7, 0.5, 0.5, 0.5, 0.4, 0.3]
+resamples: 200
+recipes:
+  all: {size: 64}
+  efficientnet-scaling: {epochs: [2, 1]}
+  cataract: {epochs: 1}
+  scratch: {epochs: 1}
+  fine-tuned: {epochs: 1}
+  pso-transfer: {size: 75, epochs: 2}
+scaling:
+  paper_split: null
+  variants: [efficientnet-b0]
+  leak_folds: 2
+  leak_phantoms: {patients: 16, scans_per_patient: 4}
+  leak_size: 64
+cataract:
+  split: {folds: 1, test: 0.3}
+  steps_per_epoch: 2
+neonet:
+  paper_split: null
+  untuned: [scratch-lenet]
+tuning:
+  backbones: [inception-v3, mobilenet-v2]
+  wilcoxon_folds: 2
+  tune_pooled: true
+  particles: 2
+  iterations: 1
+  search_seeds: [0]
+explanations: {backbones: [mobilenet-v2], score_cam_channels: 8, shap_evaluations: 20}
+latency: {variants: [efficientnet-b0], size: 64, warm_up: 1, repeats: 3}
