@@ -1,8 +1,10 @@
 import hashlib
+import io
 
 import numpy as np
 import pydicom
 import pytest
+from PIL import Image
 from pydicom import uid
 
 from retinabook.data.decoding import UnreadableImage, decode
@@ -125,3 +127,14 @@ def test_a_file_cut_anywhere_is_refused_without_quoting_it(tmp_path):
         with pytest.raises(UnreadableImage) as caught:
             decode(tmp_path / "b", 2)
         assert not any(secret in str(caught.value) for secret in SECRETS)
+
+
+def test_jpeg_frames_decode(tmp_path):
+    scan = pydicom.dcmread(write(tmp_path / "a", noise(0, 2, 12, 16)))
+    files = [io.BytesIO(), io.BytesIO()]
+    for file, shade in zip(files, (40, 200), strict=True):
+        Image.new("L", (16, 12), shade).save(file, "JPEG")
+    scan.PixelData = pydicom.encaps.encapsulate([file.getvalue() for file in files])
+    scan.file_meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
+    scan.save_as(tmp_path / "b")
+    assert [decode(tmp_path / "b", frame).mean() for frame in (0, 1)] == [40, 200]

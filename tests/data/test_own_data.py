@@ -79,6 +79,8 @@ VARIANTS = {
     "partition words": text([HEADER, *changed(3, ["Train", "training", "VAL", "test set"])]),
     "eye words": text([HEADER, *changed(4, ["OS", "OD", "L", "Left"])]),
     "not available": text([HEADER, *changed(5, ["61.5", "61.5", "70.0", "N/A"])]),
+    "full width": text([HEADER, *ROWS]).replace("007", "００７").replace("left", "ｌｅｆｔ"),
+    "stray control characters": text([HEADER, *changed(1, ["DME\x00", "\u200bDME", "None\n", "DME"])]),
     "pasted twice": text([HEADER, *ROWS[::-1], HEADER, *ROWS]),
 }
 
@@ -107,6 +109,7 @@ FAULTS = {
     "lines 2 and 3: the patient ids differ only in leading zeros": "image,label,patient\na,x,007\nb,y,7",
     "scientific notation": "image,label,patient\na,x,1.23457E+11\nb,y,1.23457E+11",
     "line 3: split is 'B'": "image,label,split\na,x,train\nb,y,B",
+    "line 4: age is 'old'": "image,label,age\na,x,1\nb,y,2\nc,y,old",
     "'ID' repeat": "ID,image,label\n1,a,x\n1,b,y",
     "line 3, names no image": "image,label\na,x\n,y",
     "only the class 'x'": "image,label\na,x\nb,x",
@@ -120,6 +123,11 @@ FAULTS = {
 def test_an_ambiguous_table_gets_a_message_that_names_the_cause(opened, cause):
     with pytest.raises(RetinabookError, match=cause):
         opened(FAULTS[cause])
+
+
+def test_grades_are_ordered_by_severity(opened):
+    dataset = opened("image,grade\na,Severe\nb,Normal\nc,Moderate\nd,Mild")
+    assert dataset.classes == ("Normal", "Mild", "Moderate", "Severe")
 
 
 def test_columns_can_be_named(opened):

@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import Image, ImageSequence, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageSequence, UnidentifiedImageError
 from PIL.TiffImagePlugin import TiffImageFile
 
 from retinabook.data import dicom
@@ -181,17 +181,16 @@ def _picture_frames(path: Path, start: int) -> Iterator[_Stored]:
 
 def _tiff_pages(path: Path, image: TiffImageFile) -> list[int]:
     pages = []
-    for page in ImageSequence.Iterator(image):
-        if not page.tag_v2.get(SUBFILE_TYPE, 0) & 1:
-            pages.append(page.tell())
-        _check_extent(path, *page.size, page.tell() + 1)
-        whole = page.tag_v2.next != page.tag_v2.offset
-    if not whole:  # Pillow only warns about a page whose directory is cut short.
-        raise EOFError
+    for index, _ in enumerate(ImageSequence.Iterator(image)):
+        _check_extent(path, *image.size, index + 1)
+        if image.tag_v2.next == image.tag_v2.offset:  # Pillow only warns about a directory that is cut short.
+            raise EOFError
+        if not image.tag_v2.get(SUBFILE_TYPE, 0) & 1:
+            pages.append(index)
     return pages or [0]
 
 
-def _values(path: Path, image: Image.Image) -> np.ndarray:
+def _values(path: Path, image: ImageFile.ImageFile) -> np.ndarray:
     if image.format in ("JPEG", "MPO") and (values := _strict_jpeg(path, image.mode)) is not None:
         return _upright(values, image)
     deep_colour = image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile)

@@ -66,10 +66,10 @@ def _download(download: Download, staging: Path, mirror: str | None) -> Path:
     remedy = f"Try again, or download it in a browser and unpack it into {staging.parents[1] / staging.name}."
     try:
         return Path(pooch.retrieve(address, download.checksum, download.file, staging, downloader=downloader))
-    except requests.HTTPError as error:
-        cause = f"the host answered {error.response.status_code} {error.response.reason}"
-    except requests.RequestException:
+    except requests.RequestException as error:
         cause = "the connection failed or broke off"
+        if error.response is not None:
+            cause = f"the host answered {error.response.status_code} {error.response.reason}"
     except ValueError:
         cause = "it does not match its published checksum, so it was deleted"
     raise RetinabookError(f"{download.file} could not be had from {address}: {cause}. {remedy}")

@@ -83,7 +83,9 @@ class Folder:
 
     def matches(self, name: str) -> list[str]:
         """The images that `name` can mean. It may lack folders or extension, or come from another machine."""
-        name = posixpath.normpath(name.replace("\\", "/")).removeprefix(f"{self.root.as_posix()}/")
+        name = posixpath.normpath(name.replace("\\", "/")).removeprefix(
+            self.root.as_posix().rstrip("/") + "/"
+        )
         if not (name.startswith(("/", "../")) or ":" in name) and os.path.isfile(self.root / name):  # noqa: PTH113
             return [name]
         parts = _parts(name)
@@ -149,8 +151,8 @@ def _parts(path: str) -> list[str]:
 
 
 def _plain(text: str) -> str:
-    """Letter case and macOS's decomposed accents make no difference to a name."""
-    return unicodedata.normalize("NFC", text).casefold()
+    """Letter case, full-width forms and macOS's decomposed accents make no difference to a name."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _refuse(error: OSError) -> None:

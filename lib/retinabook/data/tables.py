@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+import string
 import unicodedata
 import zipfile
 import zlib
@@ -12,6 +13,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from retinabook.errors import RetinabookError
@@ -19,7 +21,10 @@ from retinabook.errors import RetinabookError
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".xlsx", ".xlsm", ".xls", ".ods")
 MAX_TABLE_BYTES = 512 * 2**20
 HEADER_WITHIN = 50
-INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
+# Invisible characters go, and full-width letters and digits become plain ones.
+INVISIBLE = dict.fromkeys(map(ord, "\x00\x1a\xad\u200b\u200e\u200f\u2060\ufeff"))
+NARROW = {ord(plain) + 0xFEE0: plain for plain in string.ascii_letters + string.digits + ".-_"}
+CHARACTERS = {**INVISIBLE, **NARROW}
 
 Cells = list[str]
 Reading = Callable[[bool], Iterator[Cells]]  # The argument asks for quotes to be checked.
@@ -81,12 +86,12 @@ def read_text(path: Path) -> str:
 
 def numbers(column: pd.Series, source: str) -> pd.Series:
     """Text as floats, with a decimal point or comma. Blank cells become NaN."""
-    values = pd.to_numeric(column.str.replace(",", "."), errors="coerce")
-    if (bad := column[values.isna() & (column != "")]).size:
+    values = pd.to_numeric(column.str.replace(",", "."), errors="coerce").astype(float)
+    if (bad := column[~np.isfinite(values) & (column != "")]).size:
         raise RetinabookError(
             f"{source}, line {bad.index[0]}: {column.name} is '{bad.iloc[0]}'. Write a number or leave it blank."
         )
-    return values.astype(float)
+    return values
 
 
 def _readings(path: Path) -> list[tuple[str, Reading]]:
@@ -148,7 +153,7 @@ def _body(path: Path, rows: Iterator[Cells], header_line: int) -> pd.DataFrame:
 def _trim(cell: str) -> str:
     if cell.isascii() and cell.isprintable():
         return cell.strip()
-    return unicodedata.normalize("NFC", cell).translate(INVISIBLE).replace("\xa0", " ").strip()
+    return re.sub(r"[^\S ]+", " ", unicodedata.normalize("NFC", cell).translate(CHARACTERS)).strip()
 
 
 def _check_size(path: Path, size: int) -> None:

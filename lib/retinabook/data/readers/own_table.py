@@ -15,8 +15,9 @@ from retinabook.data.readers.vocabulary import EYES, one_spelling, partition_of
 from retinabook.data.tables import NoHeader, is_table, key, numbers
 from retinabook.errors import RetinabookError, suggest
 
-BLANKS = ("na", "n/a", "#n/a", "nan", "null", "-", "?")
+BLANKS = ("na", "n/a", "nan", "null", "-", "?", "#n/a", "#ref!", "#value!", "#div/0!", "#name?", "#num!")
 NO_ID = ("none", "unknown", "missing")
+NUMBER = r"[-+]?\d*[.,]?\d+([Ee][-+]?\d+)?"
 MAX_SUBGROUP_VALUES = 12
 RESERVED = {
     *HEADINGS,
@@ -82,7 +83,8 @@ def inventory(
 ) -> Inventory:
     listed = read_rows(path, columns, subgroups)
     labelled = listed.without(listed.rows["label"] == "", "unlabelled", "The table gives it no label")
-    found = labelled.found_in(folder)
+    names = labelled.rows["image"].map(lambda name: _followed(path.parent, name))
+    found = replace(labelled, rows=labelled.rows.assign(image=names)).found_in(folder)
     if found.rows.empty and not labelled.rows.empty:
         raise RetinabookError(
             f"None of the images in {path.name}, such as '{labelled.rows['image'].iloc[0]}', is under "
@@ -112,6 +114,14 @@ def with_unlisted(found: Inventory, folder: Folder) -> Inventory:
         (file for file in folder.images if file not in named), "unlabelled", "It is not in the table"
     )
     return replace(found, name=folder.root.name, excluded=pd.concat([found.excluded, unlisted]))
+
+
+def _followed(start: Path, name: str) -> str:
+    """A name that climbs out of the table's folder becomes the file's full path, if there is such a file."""
+    if not name.startswith(".."):
+        return name
+    path = os.path.normpath(start / name.replace("\\", "/"))
+    return path if os.path.isfile(path) else name  # noqa: PTH113
 
 
 def _lists_images(folder: Folder, file: str, columns: Mapping[str, str]) -> bool:
@@ -152,7 +162,7 @@ def _cleaned(path: Path, role: str, cells: pd.Series) -> pd.Series:
         return _frames(path, cells)
     if role == "patient":
         _check_ids(path, cells)
-    if role in ("age", "score") and cells.str.fullmatch(r"(-?\d+([.,]\d+)?)?").all():
+    if role in ("age", "score") and cells[cells != ""].str.fullmatch(NUMBER).mean() > 0.5:
         return numbers(cells, path.name)
     if role == "eye":
         return cells.map({cell: EYES.get(key(cell), cell) for cell in cells.unique()})

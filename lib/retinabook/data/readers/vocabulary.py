@@ -17,6 +17,7 @@ EYES = {
     **dict.fromkeys(["l", "left", "lefteye", "le", "os", "oi"], "left"),
     **dict.fromkeys(["r", "right", "righteye", "re", "od"], "right"),
 }
+SEVERITY = ("normal", "healthy", "none", "nodr", "mild", "moderate", "severe", "proliferative", "pdr")
 
 
 def partition_of(word: str) -> str:
@@ -32,7 +33,9 @@ def one_spelling(values: pd.Series) -> pd.Series:
 
 
 def class_order(labels: pd.Series) -> tuple[str, ...]:
-    """Alphabetical, with numbers in numerical order so that grade 10 follows grade 9."""
+    """Grades by severity. Otherwise alphabetical, with numbers in order so that grade 10 follows grade 9."""
+    if all(key(label) in SEVERITY for label in set(labels)):
+        return tuple(sorted(set(labels), key=lambda label: (SEVERITY.index(key(label)), label)))
 
     def natural(label: str) -> list[str]:
         return [part.zfill(12) if part.isdigit() else part.casefold() for part in re.split(r"(\d+)", label)]
