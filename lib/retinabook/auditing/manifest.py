@@ -25,6 +25,9 @@ def saved_manifest(cleaned: Dataset, split: Split | None, folder: Path | None) -
 
 
 def _way(path: str, folder: Path) -> str:
-    """Relative, so that data and report can move together, unless they are on different Windows drives."""
+    """Relative, so that data and report can move together, unless they are on different Windows drives.
+
+    It always starts with `..`, which `read` follows from the table's folder without searching.
+    """
     same_drive = os.path.splitdrive(path)[0] == folder.drive
-    return (os.path.relpath(path, folder) if same_drive else path).replace(os.sep, "/")
+    return (f"../{os.path.relpath(path, folder.parent)}" if same_drive else path).replace(os.sep, "/")

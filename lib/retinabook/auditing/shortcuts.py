@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from retinabook.auditing.cross_fitting import Folds
+from retinabook.auditing.cross_fitting import FOLDS, Folds
 from retinabook.auditing.findings import findings
+from retinabook.data.splits import grouped_protocol
 from retinabook.evaluation.cases import Cases
 from retinabook.evaluation.resampling import bootstrap, percentiles
 
@@ -14,11 +15,9 @@ CUES = {
     "file size": ["bytes"],
     "white border": ["white_border"],
     "all four": ["width", "height", "mode", "bytes", "white_border"],
-    "site": ["site"],
-    "device": ["device"],
-    "data set": ["source"],
 }
-COLUMNS = ["cue", "value", "low", "high", "chance", "n"]
+ORIGINS = {"site": "site", "device": "device", "data set": "source"}
+COLUMNS = ["protocol", "cue", "value", "low", "high", "chance", "n"]
 MARGIN = 0.05
 RESAMPLES = 1000
 
@@ -33,14 +32,15 @@ def shortcut_table(folds: Folds | None) -> pd.DataFrame:
     tree = DecisionTreeClassifier(
         max_leaf_nodes=4 * width, min_samples_leaf=3, class_weight="balanced", random_state=0
     )
-    cues = {cue: columns for cue, columns in CUES.items() if set(columns) <= set(rows)}
+    cues = CUES | {cue: [name] for cue, name in ORIGINS.items() if name in rows and rows[name].nunique() > 1}
     names, groups = rows["image"].to_numpy(), rows["group"].to_numpy()
     # A cue that tells nothing leaves the classes tied. Rounding makes every fold break the tie alike.
     answers = [folds.probabilities(tree, _numbers(rows[columns])).round(6) for columns in cues.values()]
     cases = [[Cases(names, groups, folds.truth, each)] for each in answers]
     estimates = bootstrap(cases, folds.classes, ["balanced_accuracy"], RESAMPLES, seed=0)
+    protocol = grouped_protocol(rows, FOLDS)
     table = [
-        (cue, estimate.value[0], *percentiles(estimate.draws[:, 0]), 1 / width, len(rows))
+        (protocol, cue, estimate.value[0], *percentiles(estimate.draws[:, 0]), 1 / width, len(rows))
         for cue, estimate in zip(cues, estimates, strict=True)
     ]
     return pd.DataFrame(table, columns=COLUMNS)

@@ -49,17 +49,17 @@ def confirm(pixels: np.ndarray, other: np.ndarray, overlay: Overlay) -> tuple[Ov
     share its dust but not their shading. The more the shading differs, the more detail must agree.
     """
     image = brightness(pixels)
-    axes = tuple(np.flatnonzero(MIRRORS[overlay.mirror]))
+    axes = tuple(np.flatnonzero(MIRRORS[overlay.mirror]).tolist())
     moving = np.ascontiguousarray(np.flip(brightness(other), axes))
     detail, shading = _compare(image, moving, overlay.matrix)
-    if not _same(detail, shading) and shading < 0.35:
+    if 0.4 < detail / _needed(shading) < 1:
         overlay = replace(overlay, matrix=_refined(image, moving, overlay.matrix))
         detail, shading = _compare(image, moving, overlay.matrix)
-    return (overlay, detail) if _same(detail, shading) else None
+    return (overlay, detail) if detail >= _needed(shading) else None
 
 
-def _same(detail: float, shading: float) -> bool:
-    return detail >= 0.15 + 2 * shading
+def _needed(shading: float) -> float:
+    return 0.15 + 2 * shading
 
 
 def _mild(matrix: np.ndarray) -> bool:

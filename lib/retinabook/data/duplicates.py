@@ -1,9 +1,12 @@
 """Which images are copies of one another, byte for byte or after editing."""
 
 import hashlib
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+from tqdm import tqdm
 
 from retinabook.data import landmarks, store
 from retinabook.data.alignment import Overlay, confirm, overlays
@@ -12,7 +15,8 @@ from retinabook.data.dataset import Dataset
 from retinabook.data.neighbours import neighbours
 from retinabook.files import fingerprint
 
-REVISION = 1
+T = TypeVar("T")
+REVISION = 2
 MIRRORED = ("", "mirrored", "mirrored top to bottom", "turned upside down")
 
 
@@ -44,21 +48,27 @@ def _near_copies(dataset: Dataset, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _search(images: Rows, aspects: np.ndarray) -> np.ndarray:
     """One row per pair: both positions, the mirror, the correlation of detail, and the overlay's matrix."""
-    everyone = range(len(images))
     places = np.empty((len(images), landmarks.COUNT, 2), np.float16)
     patterns = np.empty((len(images), landmarks.COUNT, landmarks.LENGTH), np.int8)
-    for index, marks in enumerate(
-        store.in_threads(lambda i: landmarks.landmarks(images[i], aspects[i]), everyone)
-    ):
-        places[index], patterns[index] = marks
+
+    def describe(index: int) -> None:
+        places[index], patterns[index] = landmarks.landmarks(images[index], aspects[index])
+
+    def verify(index: int) -> list[tuple[Overlay, float] | None]:
+        return [confirm(images[index], images[each.other], each) for each in overlays(index, near, places)]
+
+    _for_each(describe, len(images), "Finding landmarks")
     near = neighbours(patterns)
     pairs = _same_pixels(images)
-    for index in everyone:
-        for overlay in overlays(index, near, places):
-            pair = frozenset((index, overlay.other))
-            if pair not in pairs and (match := confirm(images[index], images[overlay.other], overlay)):
-                pairs[pair] = _row(index, *match)
+    for index, matches in enumerate(_for_each(verify, len(images), "Checking copies")):
+        for overlay, detail in filter(None, matches):
+            pairs.setdefault(frozenset((index, overlay.other)), _row(index, overlay, detail))
     return np.array(list(pairs.values())).reshape(-1, 10)
+
+
+def _for_each(work: Callable[[int], T], count: int, doing: str) -> list[T]:
+    results = store.in_threads(work, range(count))
+    return list(tqdm(results, doing, count, unit=" images", delay=2, leave=False, disable=None))
 
 
 def _same_pixels(images: Rows) -> dict[frozenset[int], list[float]]:

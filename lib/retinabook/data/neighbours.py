@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 from retinabook.data.landmarks import SIGNS, UNIT
 from retinabook.data.store import in_threads
@@ -37,7 +38,8 @@ def neighbours(patterns: np.ndarray) -> np.ndarray:
     clusters = list(_clusters(flat, used, min(BRANCHES, 1 + len(used) // (2 * LEAF)), SIGNS))
     # The products are small, so one cluster per core beats sharing each product between cores.
     with threadpool_limits(1, user_api="blas"):
-        list(in_threads(search, clusters))
+        done = in_threads(search, clusters)
+        list(tqdm(done, "Matching landmarks", len(clusters), delay=2, leave=False, disable=None))
     return found.reshape(images, count, -1)
 
 

@@ -14,10 +14,11 @@ from retinabook.data.pooling import pool
 from retinabook.errors import RetinabookError, suggest
 from retinabook.files import write_text
 
-__all__ = ["ROLES", "Split", "pool", "split"]
+__all__ = ["ROLES", "Split", "grouped_protocol", "pool", "split"]
 
 ROLES = ("train", "validation", "test")
 PROTOCOLS = ("patient", "image", "supplied", "site", "device")
+WARNING = ", not patient-disjoint"
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,18 +170,27 @@ def _without(dataset: Dataset, kept: np.ndarray, reason: str) -> Dataset:
     return replace(dataset.where(kept), excluded=pd.concat([dataset.excluded, dropped], ignore_index=True))
 
 
+def grouped_protocol(rows: pd.DataFrame, folds: int) -> str:
+    """What to call a split of these rows by group, given how many have a patient id."""
+    known = rows["patient"] != ""
+    unit = "patient" if known.all() else f"{'known patient' if known.any() else 'copy'}{WARNING}"
+    return f"{_scheme(folds)} by {unit}"
+
+
+def _scheme(folds: int) -> str:
+    return "split" if folds == 1 else f"{folds} folds"
+
+
 def _protocol(dataset: Dataset, by: str, folds: int, hold_out: str | None, table: pd.DataFrame) -> str:
+    if by == "patient":
+        return grouped_protocol(dataset.manifest, folds)
     disjoint = dataset.has_patients
     if by == "supplied":
         words = "supplied split"
         disjoint &= not table.drop_duplicates(["group", "role"])["group"].duplicated().any()
-    elif hold_out is not None:
-        words = f"{by} {hold_out} held out"
     else:
-        if by == "patient" and not disjoint:
-            by = "known patient" if (dataset.manifest["patient"] != "").any() else "copy"
-        words = f"{'split' if folds == 1 else f'{folds} folds'} by {by}"
-    return words if disjoint else f"{words}, not patient-disjoint"
+        words = f"{_scheme(folds)} by image" if by == "image" else f"{by} {hold_out} held out"
+    return words if disjoint else words + WARNING
 
 
 def _check_options(
