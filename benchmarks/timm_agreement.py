@@ -23,11 +23,11 @@ TOLERANCE = 1e-3
 def pixels(size: int, count: int = 2) -> np.ndarray:
     """Coarse blocks under noise, so that both wide and narrow filters respond."""
     rng = np.random.default_rng(size)
-    blocks = rng.uniform(0, 200, (count, 14, 14, 3)).repeat(8, axis=1).repeat(8, axis=2)[:, :size, :size]
-    return (blocks + rng.uniform(0, 55, blocks.shape)).astype(np.float32)
+    blocks = rng.uniform(0, 200, (8, 14, 14, 3)).repeat(8, axis=1).repeat(8, axis=2)[:, :size, :size]
+    return (blocks + rng.uniform(0, 55, blocks.shape)).astype(np.float32)[:count]
 
 
-def record(name: str, folder: Path) -> None:
+def record(name: str, size: int, folder: Path) -> None:
     import timm
     import torch
     from safetensors.torch import save_file
@@ -55,15 +55,17 @@ def record(name: str, folder: Path) -> None:
         for module in model.modules():
             if isinstance(module, torch.nn.BatchNorm2d):
                 module.momentum = 1.0
-                module.weight *= 0.5  # Deep random networks otherwise magnify rounding into chaos.
-        features(pixels(SIZES[0], count=8))
-        cached = folder / f"{name}.safetensors"
+                module.weight *= 0.5
+        # A deep random network explodes on images unlike those that set its statistics.
+        features(pixels(size, count=8))
+        cached = folder / f"{name}-{size}.safetensors"
         save_file(
             {key: value for key, value in model.state_dict().items() if "pre_logits" not in key}, cached
         )
     model.eval()
-    outputs = {str(size): features(pixels(size)) for size in SIZES}
-    np.savez(folder / f"{name}.npz", path=str(cached), published=published, **outputs)
+    np.savez(
+        folder / f"{name}-{size}.npz", path=str(cached), published=published, output=features(pixels(size))
+    )
 
 
 def compare(name: str, folder: Path) -> float:
@@ -71,11 +73,11 @@ def compare(name: str, folder: Path) -> float:
     from retinabook.models.backbones import build_backbone
     from retinabook.models.weights import resolve
 
-    recorded = np.load(folder / f"{name}.npz")
-    weights = resolve(name, str(recorded["path"]))
     differences = []
     for size in SIZES:
-        ours, theirs = np.asarray(build_backbone(name, size, weights)(pixels(size))), recorded[str(size)]
+        recorded = np.load(folder / f"{name}-{size}.npz")
+        model = build_backbone(name, size, resolve(name, str(recorded["path"])))
+        ours, theirs = np.asarray(model(pixels(size))), recorded["output"]
         assert ours.shape == theirs.shape, f"{name}: {ours.shape} against timm's {theirs.shape}"
         differences.append(np.abs(ours - theirs).max() / np.abs(theirs[0] - theirs[1]).max())
     print(
@@ -96,6 +98,7 @@ if __name__ == "__main__":
     arguments.folder.mkdir(parents=True, exist_ok=True)
     if arguments.step == "record":
         for name in arguments.names:
-            record(name, arguments.folder)
+            for size in SIZES:
+                record(name, size, arguments.folder)
     elif not all(np.array([compare(name, arguments.folder) for name in arguments.names]) < TOLERANCE):
         raise SystemExit(f"A mapping differs from timm by more than {TOLERANCE}.")

@@ -1,12 +1,16 @@
 """SHAP on images: how much each region adds to a class's logit, against a blurred copy of the image."""
 
+import warnings
+
 import cv2
 import numpy as np
-import shap
 
 from retinabook.errors import RetinabookError
 from retinabook.explain.probing import BATCH, forward
 from retinabook.models.backend import keras
+
+with warnings.catch_warnings(action="ignore"):  # It warns about notebook widgets and its own colour maps.
+    import shap
 
 # shap halves the image again and again. A few hundred evaluations reach about this grid and no finer, so it
 # is handed the grid's switches instead of pixels, and is spared a tree of every pixel.

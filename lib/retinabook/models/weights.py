@@ -4,6 +4,7 @@ import contextlib
 import io
 import logging
 import os
+import warnings
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -70,7 +71,8 @@ def _from_hub(title: str, repository: str) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_SYMLINKS_WARNING", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    with warnings.catch_warnings(action="ignore"):  # In a notebook, tqdm asks for widgets that we don't use.
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(repository, HUB_FILE), str):
         return Path(cached)

@@ -12,7 +12,7 @@ from retinabook.plots.theme import GREY, canvas
 __all__ = ["heat_map_panels"]
 
 PANEL = 1.55  # inches
-MOST_COLUMNS = 4
+FEWEST_COLUMNS = 4  # Narrower figures have no room for their caption.
 ACTIVATION = ScalarMappable(Normalize(0, 1), "inferno")
 SIGNED = ScalarMappable(Normalize(-1, 1), "RdBu_r")
 
@@ -28,20 +28,23 @@ def heat_map_panels(cases: Cases) -> Figure:
         axes[0, 0].set_axis_off()
         return figure
 
-    caption = f"{cases.source}. Shown: {cases.rule}. Maps explain the predicted class, each on its own scale."
+    caption = (
+        f"Data: {cases.source}. Shown: {cases.rule}. Maps explain the predicted class, each on its own scale."
+    )
     if cases.absent:
         caption += f" No {kind} prediction for {', '.join(cases.absent)}."
     rows, columns = 1 + 2 * len(cases.maps), len(cases)
-    width = max(columns, MOST_COLUMNS) * PANEL + 1.2
+    width = max(columns, FEWEST_COLUMNS) * PANEL + 1.2
     figure, axes = canvas(title, caption, rows, columns, size=(width, rows * PANEL + 1.2))
     figure.set_layout_engine("compressed")
     for axis in axes.flat:
-        axis.set(xticks=[], yticks=[], frame_on=False)
+        axis.set(xticks=[], yticks=[])
+        axis.spines[:].set(visible=True, color=GREY, linewidth=0.5)  # Some scans have white borders.
 
     axes[0, 0].set_ylabel("Image")
     for axis, image, case in zip(axes[0], cases.images, cases.table.itertuples(), strict=True):
         axis.imshow(image)
-        axis.set_title(f"{case.label}\ncalled {case.predicted} ({case.confidence:.0%})", fontsize=8.5)
+        axis.set_title(f"{case.label}\ncalled {case.predicted} ({case.confidence:.0%})", fontsize=8)
     for index, (method, maps) in enumerate(cases.maps.items()):
         _draw_method(figure, axes[1 + 2 * index : 3 + 2 * index], method, cases.images, maps)
     return figure

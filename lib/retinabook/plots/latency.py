@@ -63,9 +63,10 @@ def latency_against_flops(summary: pd.DataFrame, caption: str) -> Figure:
             label=RUNTIMES[runtime],
         )
     axis.set(xscale="log", yscale="log", xlabel="GFLOPs per image", ylabel="Median latency (ms per image)")
-    _plain_numbers(axis.xaxis)
     _plain_numbers(axis.yaxis)
     networks = summary.drop_duplicates("model")
+    axis.set_xticks(networks["flops"] / 1e9, [f"{flops / 1e9:.1f}" for flops in networks["flops"]])
+    axis.set_xticks([], minor=True)
     names = axis.secondary_xaxis("top")
     names.set_xticks(networks["flops"] / 1e9, networks["model"].str.removeprefix("EfficientNet-"), color=GREY)
     names.minorticks_off()
