@@ -19,8 +19,7 @@ scaling:
   variants: [efficientnet-b0, efficientnet-b1, efficientnet-b2]
   seeds: [42]
 cataract:
-  split: {folds: 3}
-  cohort_split: {folds: 3}
+  cohort_split: {folds: 5}
   quality: {size: 288}
 neonet:
   dataset: kermany

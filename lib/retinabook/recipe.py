@@ -43,8 +43,8 @@ class Head(Frozen):
 
 
 class Stage(Frozen):
-    """One optimiser's life. `train` is `head`, `all`, the upper share of the backbone's layers, or the
-    start of the name of the first layer to train."""
+    """One optimiser's life. `train` is `head`, `all`, the upper share of the backbone's convolutions, or
+    the start of the name of the first layer to train."""
 
     train: Annotated[float, Field(gt=0, lt=1)] | str = "head"
     epochs: PositiveInt

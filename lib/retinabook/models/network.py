@@ -35,7 +35,11 @@ def first_trained(network: keras.Model, stage: Stage) -> int:
     names = [layer.name for layer in network.layers]
     backbone = names[: names.index(FEATURES)] if FEATURES in names else []
     if isinstance(stage.train, float):
-        return int(len(backbone) * (1 - stage.train))
+        # Only convolutions count, as a graph's padding and scaling layers depend on its weights' source.
+        convolutions = [
+            at for at, layer in enumerate(network.layers[: len(backbone)]) if hasattr(layer, "kernel")
+        ]
+        return convolutions[int(len(convolutions) * (1 - stage.train))]
     if stage.train in ("head", "all"):
         return len(backbone) if stage.train == "head" else 0
     for position, name in enumerate(backbone):

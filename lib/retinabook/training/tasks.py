@@ -16,12 +16,20 @@ SCORED_AT_ONCE = 8192
 def train_and_score(job: Job, rows: pd.DataFrame) -> None:
     """Finish the job's run if it is unfinished, then store its outputs for `rows`, which have no labels."""
     from retinabook.models.backend import keras
+
+    keras.backend.clear_session(free_memory=False)
+    keras.config.set_dtype_policy(job.precision)
+    try:
+        _train_and_score(job, rows)
+    finally:
+        keras.config.set_dtype_policy("float32")
+
+
+def _train_and_score(job: Job, rows: pd.DataFrame) -> None:
     from retinabook.models.network import load_state, state
     from retinabook.training.fit import fit
     from retinabook.training.learner import Learner
 
-    keras.backend.clear_session(free_memory=False)
-    keras.config.set_dtype_policy(job.precision)
     job.run.folder.mkdir(parents=True, exist_ok=True)
     with FileLock(job.run.folder / ".lock"):
         began = time.monotonic()

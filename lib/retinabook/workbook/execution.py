@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import subprocess
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -27,6 +28,10 @@ class OwnKernel(AsyncKernelManager):
         if os.name == "posix":
             self._sockets = tempfile.TemporaryDirectory(prefix="kernel-")
             self.transport, self.ip = "ipc", str(Path(self._sockets.name, "k"))
+
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        """What a cell prints goes to the notebook. The kernel's own chatter would break the progress bar."""
+        await super().start_kernel(**options | {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL})
 
 
 def check_parameters(source: Path, parameters: Mapping[str, Any]) -> None:
