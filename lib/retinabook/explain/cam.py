@@ -51,7 +51,7 @@ def score_cam(
         ]
         return np.tensordot(softmax(np.concatenate(scores), axis=1)[:, target], chosen, 1).clip(min=0)
 
-    maps = []
+    maps: list[np.ndarray] = []
     for start in range(0, len(images), BATCH):
         part = slice(start, start + BATCH)
         features = np.asarray(trunk(at_least_two(images[part])), np.float32).transpose(0, 3, 1, 2)

@@ -51,7 +51,7 @@ def latency_by_runtime(summary: pd.DataFrame, caption: str, published: pd.DataFr
 
 def latency_against_flops(summary: pd.DataFrame, caption: str) -> Figure:
     """Whether arithmetic explains the time. A runtime that is all arithmetic rises at a slope of one."""
-    figure, axes = canvas("Latency against the arithmetic in each network", caption, size=(7, 4.2))
+    figure, axes = canvas("Latency against the arithmetic in each network", caption, size=(8.5, 4.2))
     axis = axes[0, 0]
     for runtime, rows in summary.groupby("runtime", sort=False):
         rows = rows.sort_values("flops")
@@ -67,6 +67,7 @@ def latency_against_flops(summary: pd.DataFrame, caption: str) -> Figure:
     networks = summary.drop_duplicates("model")
     axis.set_xticks(networks["flops"] / 1e9, [f"{flops / 1e9:.1f}" for flops in networks["flops"]])
     axis.set_xticks([], minor=True)
+    axis.tick_params(axis="x", labelsize=8)
     names = axis.secondary_xaxis("top")
     names.set_xticks(networks["flops"] / 1e9, networks["model"].str.removeprefix("EfficientNet-"), color=GREY)
     names.minorticks_off()
