@@ -138,7 +138,7 @@ def _time_network(
     from retinabook.models.network import build_network, cost
 
     model = build_network(recipe, n_classes, RANDOM)
-    graph = recipe.model_dump_json(include={"backbone", "size", "head"})
+    graph = recipe.model_dump_json(include={"backbone", "size", "pooled", "head"})
     name = fingerprint(graph, n_classes, version("keras"), version("openvino"), REVISION)
     image = np.random.default_rng(0).uniform(0, 255, (1, recipe.size, recipe.size, 3)).astype(np.float32)
     tables = []
