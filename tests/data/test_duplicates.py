@@ -87,3 +87,11 @@ def test_one_cameras_dust_does_not_join_its_patients(samples, tmp_path):
     data = read(tmp_path)
     assert len(data) > 200
     assert found(data) == {}
+
+
+def test_a_retake_joins_two_ids_but_is_no_copy_within_one_patient(samples, tmp_path):
+    for name in ("31_left.jpg", "105_left.jpg"):
+        (tmp_path / name[0]).mkdir()
+        shutil.copy(samples / "odir5k" / "preprocessed_images" / name, tmp_path / name[0])
+    assert ["retake" in detail for detail in found(read(tmp_path, patient_pattern=r"\d+")).values()] == [True]
+    assert found(read(tmp_path, patient_pattern="left")) == {}

@@ -12,6 +12,7 @@ VOTES = 4
 CANDIDATES = 6
 REACH = 48
 CELL = 8
+COPY, RETAKE = 3.5, 2.0
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,15 @@ class Overlay:
     other: int
     mirror: int
     matrix: np.ndarray
+
+
+@dataclass(frozen=True)
+class Match:
+    """`detail` is the correlation of fine detail under the overlay. A `retake` agrees less than a copy does."""
+
+    overlay: Overlay
+    detail: float
+    retake: bool = False
 
 
 def overlays(image: int, neighbours: np.ndarray, places: np.ndarray) -> Iterator[Overlay]:
@@ -42,8 +52,8 @@ def overlays(image: int, neighbours: np.ndarray, places: np.ndarray) -> Iterator
             yield Overlay(*divmod(int(partners[best]), 4), matrix)
 
 
-def confirm(pixels: np.ndarray, other: np.ndarray, overlay: Overlay) -> tuple[Overlay, float] | None:
-    """The overlay and the correlation of fine detail under it, if the two images are copies.
+def confirm(pixels: np.ndarray, other: np.ndarray, overlay: Overlay) -> Match | None:
+    """The match, if the two images are copies, or all but identical pictures of one eye.
 
     Neighbouring B-scans share their shading but not their speckle, and two photographs from one camera
     share its dust but not their shading. The more the shading differs, the more detail must agree.
@@ -52,14 +62,16 @@ def confirm(pixels: np.ndarray, other: np.ndarray, overlay: Overlay) -> tuple[Ov
     axes = tuple(np.flatnonzero(MIRRORS[overlay.mirror]).tolist())
     moving = np.ascontiguousarray(np.flip(brightness(other), axes))
     detail, shading = _compare(image, moving, overlay.matrix)
-    if 0.4 < detail / _needed(shading) < 1:
+    if 0.4 * _needed(shading, RETAKE) < detail < _needed(shading, COPY):
         overlay = replace(overlay, matrix=_refined(image, moving, overlay.matrix))
         detail, shading = _compare(image, moving, overlay.matrix)
-    return (overlay, detail) if detail >= _needed(shading) else None
+    if detail < _needed(shading, RETAKE):
+        return None
+    return Match(overlay, detail, retake=detail < _needed(shading, COPY))
 
 
-def _needed(shading: float) -> float:
-    return 0.15 + 2 * shading
+def _needed(shading: float, strictness: float) -> float:
+    return min(0.15 + strictness * shading, 0.8)
 
 
 def _mild(matrix: np.ndarray) -> bool:
@@ -89,7 +101,7 @@ def _shading(image: np.ndarray, laid: np.ndarray, shared: np.ndarray) -> float:
     clipped = (np.minimum(image, laid) < 4) | (np.maximum(image, laid) > 250)
     usable = shared & (cv2.dilate(clipped.astype(np.uint8), np.ones((3, 3), np.uint8)) == 0)
     if usable.sum() < 200:
-        return 0.3  # Nothing to judge by, so the detail must be all but identical.
+        return 1  # Nothing to judge by, so the detail must be all but identical.
     weight = usable.astype(np.float32)
     spread = blur(weight, 2)[usable][::3]
     x, y = (blur(each * weight, 2)[usable][::3] / spread for each in (image, laid))
