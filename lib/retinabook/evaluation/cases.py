@@ -23,6 +23,10 @@ class Cases:
         return self.probabilities.argmax(axis=1)
 
     @property
+    def confidence(self) -> np.ndarray:
+        return self.probabilities.max(axis=1)
+
+    @property
     def right(self) -> np.ndarray:
         return self.predicted == self.truth
 
@@ -91,6 +95,13 @@ def _cases(run: Predictions) -> Cases:
         names = np.where(volume != "", whole.to_numpy(object), names)
     key = np.unique(names, return_inverse=True)[1] * (repeat.max() + 1) + repeat
     _, first, case = np.unique(key, return_index=True, return_inverse=True)
-    sums = np.column_stack([np.bincount(case, column) for column in run.probabilities.T])
     groups = table["group"].astype(str).to_numpy(object)
-    return Cases(names[first], groups[first], run.truth[first], sums / np.bincount(case)[:, None])
+    return Cases(names[first], groups[first], run.truth[first], mean_by(case, run.probabilities))
+
+
+def mean_by(case: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """The mean of the rows that share each case number."""
+    return (
+        np.column_stack([np.bincount(case, column) for column in probabilities.T])
+        / np.bincount(case)[:, None]
+    )

@@ -33,6 +33,19 @@ PER_CLASS = {
     "accuracy": "Accuracy",
     "hard_auc": "AUC from hard labels",
 }
+# Metrics that other functions than `score` give.
+FURTHER = {
+    "ece": "Expected calibration error",
+    "brier": "Brier score",
+    "coverage": "Coverage",
+    "set_size": "Classes per set",
+    "share_referred": "Share referred",
+    "accuracy_of_rest": "Accuracy of the rest",
+    "errors_caught": "Share of errors caught",
+    "sensitivity": "Sensitivity",
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
+}
 
 
 def metric_names(classes: Sequence[str], wanted: Sequence[str] | str | None = None) -> list[str]:
@@ -49,8 +62,8 @@ def metric_title(name: str) -> str:
     """A metric as tables and figures name it: "Macro F1", "Recall (CNV)"."""
     kind, _, label = name.partition(":")
     if label:
-        return f"{PER_CLASS.get(kind, kind)} ({label})"
-    return (PER_CLASS | OVERALL).get(name, name.replace("_", " ").capitalize())
+        return f"{(PER_CLASS | FURTHER).get(kind, kind)} ({label})"
+    return (PER_CLASS | OVERALL | FURTHER).get(name, name.replace("_", " ").capitalize())
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray, empty: float = np.nan) -> np.ndarray:

@@ -82,8 +82,10 @@ class _Scorer:
         return np.column_stack([values[name] for name in self.metrics])
 
 
-def _weights(groups: int, resamples: int, chunk: int, seed: int) -> Iterator[np.ndarray]:
+def draw_weights(groups: int, resamples: int, chunk: int, seed: int) -> Iterator[np.ndarray]:
     """How often each group is drawn in each resample, a chunk of resamples at a time."""
+    if resamples < 1:
+        raise RetinabookError(f"An interval needs resamples, but got {resamples}. The usual is {RESAMPLES}.")
     random = np.random.default_rng(seed)
     for start in range(0, resamples, chunk):
         drawn = random.integers(groups, size=(min(chunk, resamples - start), groups))
@@ -105,14 +107,12 @@ def bootstrap(
     models: Sequence[list[Cases]], classes: Sequence[str], metrics: list[str], resamples: int, seed: int
 ) -> list[Estimate]:
     """Score every seed of every model on the same resampled groups."""
-    if resamples < 1:
-        raise RetinabookError(f"An interval needs resamples, but got {resamples}. The usual is {RESAMPLES}.")
     groups = groups_of(*models)
     scorers = [[_Scorer(cases, groups, classes, metrics) for cases in seeds] for seeds in models]
     chunk = max(1, CHUNK_CELLS // max(scorer.height for seeds in scorers for scorer in seeds))
     draws = [
         [macro(np.stack([scorer(weights) for scorer in seeds], axis=-1)) for seeds in scorers]
-        for weights in _weights(len(groups), resamples, chunk, seed)
+        for weights in draw_weights(len(groups), resamples, chunk, seed)
     ]
     once = np.ones((len(groups), 1))
     return [

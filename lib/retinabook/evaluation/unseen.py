@@ -31,16 +31,16 @@ def unseen_limits(
     return low, high
 
 
-def _missed_share(groups: np.ndarray) -> float:
+def missed_share(groups: np.ndarray) -> float:
     return 1 - TAIL ** (1 / max(len(set(groups)), 1))
 
 
 def _unranked_share(cases: Cases, classes: Sequence[str], metric: str) -> float:
     """For an AUC, the missed kind is one that the model ranks at random."""
     if not (label := metric.partition(":")[2]):
-        return _missed_share(cases.groups)
+        return missed_share(cases.groups)
     inside = cases.truth == classes.index(label)
-    return max(_missed_share(cases.groups[inside]), _missed_share(cases.groups[~inside]))
+    return max(missed_share(cases.groups[inside]), missed_share(cases.groups[~inside]))
 
 
 def _altered_confusions(cases: Cases) -> np.ndarray:
@@ -52,7 +52,7 @@ def _altered_confusions(cases: Cases) -> np.ndarray:
     kinds += [(labels != label, np.full(width, label)) for label in labels]
     altered = []
     for scope, answer in kinds:
-        share = scope[:, None] * _missed_share(cases.groups[scope[cases.truth]])
+        share = scope[:, None] * missed_share(cases.groups[scope[cases.truth]])
         answers = np.eye(width)[answer] * counts.sum(axis=1, keepdims=True)
         altered.append(counts + share * (answers - counts))
     return np.array(altered)
