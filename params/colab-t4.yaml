@@ -23,3 +23,4 @@ tuning:
   search_seeds: [0, 1]
 explanations: {per_class: 1}
 latency: {runtimes: [eager, openvino], warm_up: 10, repeats: 30}
+generalisation: {training_shares: [0.05, 0.2]}

@@ -8,7 +8,7 @@ phantoms:
   mexico-dme: {patients: 40}
   odir5k: {patients: 200}
   csdi: {patients: 80}
-minutes: [0.4, 1.5, 1, 1, 1, 0.8, 1]
+minutes: [0.4, 1.5, 1, 1, 1, 0.8, 1, 1, 0.5]
 resamples: 1000
 recipes:
   all: {size: 96}
@@ -17,6 +17,7 @@ recipes:
   scratch: {size: 96, epochs: 5}
   fine-tuned: {epochs: 4}
   pso-transfer: {epochs: 8}
+  recommended-oct: {epochs: 3, views: 3}
 scaling:
   leak_folds: 3
   leak_phantoms: {patients: 40}
@@ -34,10 +35,11 @@ neonet:
 tuning:
   split: {folds: 1, test: 0.25}
   paper_split: {folds: 1, test: 0.25}
-  backbones: [inception-v3, mobilenet-v2, densenet121]
+  backbones: [inception-v3, mobilenet-v2]
   misfed: [mobilenet-v2]
   wilcoxon_folds: 3
   particles: 3
   iterations: 2
 explanations: {score_cam_channels: 32, shap_evaluations: 100}
 latency: {variants: [efficientnet-b0, efficientnet-b1], runtimes: [eager, openvino], warm_up: 3, repeats: 10}
+generalisation: {training_shares: [0.3]}

@@ -4,13 +4,13 @@ extends: paper
 description: Real scans at a scale that two cores finish within an hour
 max_images: {kermany: 1000, oct-c8: 400, mexico-dme: 400}
 optional: [efficientnet-b1, efficientnet-b2, mobilenet, densenet121]
-minutes: [1, 8, 6, 8, 7, 2, 3]
+minutes: [1, 8, 6, 8, 7, 2, 3, 4, 1]
 recipes:
   all: {weights: hub, views: 2}
   efficientnet-scaling: {epochs: [15, 6], batch_norm_momentum: 0.9}
   scratch: {size: 128, epochs: 20, batch_norm_momentum: 0.9}
   fine-tuned: {epochs: 5, batch_norm_momentum: 0.9}
-  pso-transfer: {epochs: 20}
+  pso-transfer: {epochs: 20, views: 4}
 audit:
   datasets: [kermany, oct-c8, mexico-dme, odir5k, csdi]
 scaling:
@@ -31,12 +31,14 @@ neonet:
 tuning:
   dataset: kermany
   external: mexico-dme
-  split: {validation: 0.2, folds: 3}
-  paper_split: {by: image, validation: 0.2, folds: 3, redivide: false}
-  backbones: [inception-v3, mobilenet-v2, resnet50, densenet121]
+  split: {validation: 0.15, folds: 5}
+  paper_split: {by: image, validation: 0.15, folds: 5, redivide: false}
+  backbones: [inception-v3, mobilenet-v2, resnet50]
   tune_pooled: false
   misfed: [resnet50]
   wilcoxon_folds: 6
   search_seeds: [0, 1]
 explanations: {per_class: 1, score_cam_channels: 64, shap_evaluations: 300}
 latency: {variants: [efficientnet-b0, efficientnet-b1, efficientnet-b2], warm_up: 10, repeats: 30}
+generalisation: {external: mexico-dme, training_shares: [0.125, 0.25, 0.5]}
+own_images: {example: mexico-dme}

@@ -10,6 +10,7 @@ weight_files: {}  # a file for each backbone, in place of a download
 minutes: null  # how long each notebook takes, for the time remaining; estimated where null
 
 # Changes to the recipes in recipes/: to all, or to those whose name starts with the key.
+# Weights and views under `all` reach only the papers' recipes.
 recipes:
   all: {weights: keras, views: fresh}
 
@@ -77,3 +78,13 @@ latency:
   runtimes: [eager, predict, tf-function, openvino]
   warm_up: 50
   repeats: 200
+
+generalisation:
+  external: octdl
+  damage: [noise, blur, contrast, scale, jpeg]
+  coverage: 0.9
+  prevalence: 0.05
+  training_shares: [0.005, 0.02, 0.1]
+
+own_images:
+  example: octdl

@@ -4,11 +4,11 @@ description: A few phantoms, to test the notebooks
 phantoms:
   kermany: {patients: 40, scans_per_patient: 2}
   oct-c8: {patients: 40, scans_per_patient: 2}
-  mexico-dme: {patients: 10}
+  mexico-dme: {patients: 20}
   odir5k: {patients: 40}
   csdi: {patients: 30}
 optional: []
-minutes: [0.3, 0.7, 0.5, 0.5, 0.5, 0.4, 0.3]
+minutes: [0.3, 0.7, 0.5, 0.5, 0.5, 0.4, 0.3, 0.5, 0.4]
 resamples: 200
 recipes:
   all: {size: 64}
@@ -17,6 +17,7 @@ recipes:
   scratch: {epochs: 1}
   fine-tuned: {epochs: 1}
   pso-transfer: {size: 75, epochs: 2}
+  recommended-oct: {epochs: 1, views: 2}
 scaling:
   paper_split: null
   variants: [efficientnet-b0]
@@ -30,7 +31,6 @@ neonet:
   paper_split: null
   untuned: [scratch-lenet]
 tuning:
-  backbones: [inception-v3, mobilenet-v2]
   wilcoxon_folds: 2
   tune_pooled: true
   particles: 2
@@ -38,3 +38,4 @@ tuning:
   search_seeds: [0]
 explanations: {backbones: [mobilenet-v2], score_cam_channels: 8, shap_evaluations: 20}
 latency: {variants: [efficientnet-b0], size: 64, warm_up: 1, repeats: 3}
+generalisation: {damage: [noise], training_shares: [0.6]}

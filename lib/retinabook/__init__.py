@@ -8,8 +8,11 @@ _VERBS = {
     "init": "workbook.runner",
     "fetch": "data.fetching",
     "audit": "workbook.audit_report",
+    "train": "workbook.own.training",
+    "evaluate": "workbook.own.evaluating",
+    "predict": "workbook.own.predicting",
 }
-__all__ = ["audit", "fetch", "init", "run"]
+__all__ = ["audit", "evaluate", "fetch", "init", "predict", "run", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -11,13 +11,16 @@ import retinabook
 from retinabook.errors import RetinabookError
 
 app = typer.Typer(
-    help="Reproduce four retinal imaging papers, and audit your own data. Research software, not a medical device.",
+    help="Reproduce four retinal imaging papers, and audit and model your own images. "
+    "Research software, not a medical device.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
+Data = Annotated[Path, Argument(help="Class folders, an archive, or a table of images and labels.")]
+Model = Annotated[Path, Argument(help="A folder that retinabook train wrote.")]
 PatientPattern = Annotated[
     str | None, Option(help="A regular expression whose group is the patient in a file's name.")
 ]
@@ -94,14 +97,82 @@ def audit(
     print(f"The report is {out / 'index.html'}")
 
 
+@app.command()
+def train(
+    data: Data,
+    out: Annotated[Path, Option(metavar="MODEL", help="A new folder for the model and its card.")],
+    recipe: Annotated[str, Option(help="A name in params/recipes, or a YAML file.")] = "recommended",
+    ordered: Annotated[str, Option(metavar="A,B,C", help="Graded classes, mildest first.")] = "",
+    folds: Annotated[int | None, Option(help="Also cross-validate, in this many folds by patient.")] = None,
+    patient_pattern: PatientPattern = None,
+    images: Images = None,
+    column: Columns = None,
+    subgroup: Subgroups = None,
+) -> None:
+    """Train a model on your own images, and test it on held-out patients."""
+    order = [name.strip() for name in ordered.split(",") if name.strip()]
+    reading = _reading(patient_pattern, images, column, subgroup)
+    print(retinabook.train(data, out, recipe, ordered=order, folds=folds, **reading))
+    print(f"The model card is {out / 'index.html'}")
+
+
+@app.command()
+def evaluate(
+    model: Model,
+    data: Data,
+    out: Annotated[Path, Option(help="The folder for the report.")],
+    count_as: Annotated[
+        list[str] | None,
+        Option(metavar="CLASS=LABEL", help="Count a class of the model as a label of the data."),
+    ] = None,
+    unseen_only: Annotated[
+        bool, Option("--unseen-only", help="Leave out what the model was developed on.")
+    ] = False,
+    other_patients: Annotated[
+        bool, Option("--other-patients", help="Equal ids in these data are other people.")
+    ] = False,
+    prevalence: Annotated[
+        float | None, Option(help="Add predictive values at this prevalence, such as 0.05.")
+    ] = None,
+    patient_pattern: PatientPattern = None,
+    images: Images = None,
+    column: Columns = None,
+    subgroup: Subgroups = None,
+) -> None:
+    """Score a frozen model on a new labelled set."""
+    options = {"unseen_only": unseen_only, "other_patients": other_patients, "prevalence": prevalence}
+    reading = _reading(patient_pattern, images, column, subgroup)
+    print(
+        retinabook.evaluate(
+            model, data, out, count_as=_pairs("--count-as", count_as, "CNV=DME"), **options, **reading
+        )
+    )
+    print(f"The report is {out / 'index.html'}")
+
+
+@app.command()
+def predict(
+    model: Model,
+    images: Annotated[list[Path], Argument(help="Image files and folders.")],
+    out: Annotated[Path, Option(metavar="FILE.csv", help="The table of answers.")],
+) -> None:
+    """Label images, and say which of them a person should look at."""
+    table = retinabook.predict(model, *images, out=out)
+    referred, unlabelled = table["refer"].sum(), (table["label"] == "").sum()
+    counts = f"{len(table):,} images, {referred:,} referred, {unlabelled:,} without a label"
+    print(f"{counts}: {out}\n{table['notice'].iloc[0]}")
+
+
+def _pairs(option: str, texts: list[str] | None, example: str) -> dict[str, str]:
+    if unclear := [text for text in texts or () if "=" not in text]:
+        raise RetinabookError(f"{option} {unclear[0]} needs two names, as in {option} {example}.")
+    return {key.strip(): value.strip() for key, _, value in (text.partition("=") for text in texts or ())}
+
+
 def _reading(
     pattern: str | None, images: Path | None, columns: list[str] | None, subgroups: list[str] | None
 ) -> dict[str, Any]:
-    if unclear := [text for text in columns or () if "=" not in text]:
-        raise RetinabookError(
-            f"--column {unclear[0]} needs a role and a heading, such as --column label=Diagnosis."
-        )
-    roles = dict(text.split("=", 1) for text in columns or ())
+    roles = _pairs("--column", columns, "label=Diagnosis")
     return {"patient_pattern": pattern, "images": images, "columns": roles or None, "subgroups": subgroups}
 
 

@@ -7,22 +7,30 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
 Share = Annotated[float, Field(ge=0, lt=1)]
+Preprocessing = Literal["resize", "oct", "fundus"]
 
 
 class Frozen(BaseModel):
     """Settings that can't change after they are made, and that refuse a misspelt name."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
 
 class Augmentation(Frozen):
-    """Limits of the random changes to a training image: degrees, or shares of its size and contrast."""
+    """Limits of the random changes to a training image: degrees, or shares of its size and contrast.
+
+    The last four imitate other scanners: their axial scale, grey curve, sharpness and speckle.
+    """
 
     flip: bool = False
     rotation: Annotated[float, Field(ge=0, le=180)] = 0
     translation: Share = 0
     zoom: Share = 0
     contrast: Share = 0
+    stretch: Share = 0
+    gamma: Share = 0
+    blur: Share = 0
+    noise: Share = 0
 
 
 class Dense(Frozen):
@@ -34,28 +42,43 @@ class Dense(Frozen):
 
 
 class Head(Frozen):
-    """What follows the backbone: [3×3 convolution, BatchNorm], pooling, dropout, hidden layers, logits."""
+    """What follows the backbone: [3×3 convolution], pooling, [BatchNorm], dropout, hidden layers, logits.
+
+    After any stages, a `logistic` or `ordinal` solver fits the logits afresh. `penalty` is logistic's L2 weight.
+    """
 
     convolution: PositiveInt | None = None
-    pooling: Literal["average", "flatten", "max-flatten"] = "average"
+    pooling: Literal["average", "average-max", "flatten", "max-flatten"] = "average"
+    batch_norm: bool = False
     dropout: Share = 0
     hidden: tuple[Dense, ...] = ()
+    solver: Literal["gradient", "logistic", "ordinal"] = "gradient"
+    penalty: PositiveFloat = 30
+
+    @property
+    def only_pools(self) -> bool:
+        """Whether nothing with weights comes before the maps are reduced to one value per channel."""
+        return self.pooling.startswith("average") and not self.convolution
 
 
 class Stage(Frozen):
     """One optimiser's life. `train` is `head`, `all`, the upper share of the backbone's convolutions, or
-    the start of the name of the first layer to train."""
+    the start of the name of the first layer to train. It keeps its best epoch, or with `cosine` its last."""
 
     train: Annotated[float, Field(gt=0, lt=1)] | str = "head"
     epochs: PositiveInt
     learning_rate: PositiveFloat
+    cosine: bool = False
     patience: PositiveInt | None = None
     plateau_patience: PositiveInt | None = None
     plateau_factor: Annotated[float, Field(gt=0, lt=1)] = 0.5
 
 
 class Recipe(Frozen):
-    """`name` labels results and `assumed` lists what a paper left open. Neither changes the training."""
+    """`name` labels results and `assumed` lists what a paper left open. Neither changes the training.
+
+    `pooled` names the layers whose maps feed the head, and the backbone ends at the last of them.
+    """
 
     SHORTHANDS: ClassVar = ("epochs", "learning_rate", "dropout")
 
@@ -63,9 +86,11 @@ class Recipe(Frozen):
     backbone: str
     weights: str = "hub"
     size: Annotated[int, Field(ge=32, le=1024)] = 224
+    preprocessing: Preprocessing = "resize"
     input_scale: PositiveFloat = 1
+    pooled: tuple[str, ...] = ()
     head: Head = Head()
-    stages: Annotated[tuple[Stage, ...], Field(min_length=1)]
+    stages: tuple[Stage, ...] = ()
     optimizer: Literal["adam", "adamw"] = "adam"
     weight_decay: Share = 0
     batch_size: Annotated[int, Field(ge=2)] = 32
@@ -82,9 +107,15 @@ class Recipe(Frozen):
     assumed: tuple[str, ...] = ()
 
     @model_validator(mode="after")
-    def _decay_needs_adamw(self) -> Self:
+    def _consistent(self) -> Self:
         if self.weight_decay and self.optimizer != "adamw":
             raise ValueError("weight_decay needs optimizer: adamw")
+        if not self.stages and self.head.solver == "gradient":
+            raise ValueError("a recipe needs stages, or a head whose solver is logistic or ordinal")
+        if self.pooled and not self.head.only_pools:
+            raise ValueError(
+                "pooled layers need a head with average or average-max pooling and no convolution"
+            )
         return self
 
     @property

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from retinabook.recipe import Augmentation
-from retinabook.training.augmentation import augment, fixed_draws
+from retinabook.training.augmentation import DRAWS, augment, fixed_draws
 
 LIMITS = Augmentation(flip=True, rotation=90, translation=0.25, zoom=0.5, contrast=0.5)
 
@@ -14,7 +14,7 @@ def image(request):
 
 
 def changed(image, position=0, draw=0):
-    return augment(image, LIMITS, np.eye(6)[position] * draw)[..., : image.shape[2]]
+    return augment(image, LIMITS, np.eye(DRAWS)[position] * draw)[..., : image.shape[2]]
 
 
 def test_each_change_alone(image):

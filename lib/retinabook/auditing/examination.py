@@ -35,7 +35,7 @@ class Audit:
     def findings(self) -> pd.DataFrame:
         """One row for each: `kind`, `image`, `other` and `detail`."""
         rows, excluded = self.dataset.manifest, self.dataset.excluded
-        faults = excluded[excluded["kind"] != "outside_cohort"].assign(other="")
+        faults = excluded[~excluded["kind"].isin(("outside_cohort", "not_sampled"))].assign(other="")
         parts = [faults, self.copies, overlaps.conflicts(rows), overlaps.leaks(rows)]
         parts += [shortcut_findings(self.shortcuts), self.suspects]
         return pd.concat([part[COLUMNS].astype(str) for part in parts], ignore_index=True)

@@ -70,6 +70,11 @@ class Dataset:
             )
         return replace(self.where(self.manifest["label"].isin(classes)), classes=tuple(classes))
 
+    def relabel(self, column: str) -> Self:
+        """Labels from another column, without the rows whose new label is not one of the classes."""
+        relabelled = replace(self, manifest=self.manifest.assign(label=self.manifest[column]))
+        return relabelled.select(self.classes)
+
     def split(self, by: str = "patient", **options: Any) -> "Split":
         """Assign each image a role. See `retinabook.data.splits.split` for the options."""
         from retinabook.data.splits import split

@@ -3,6 +3,17 @@
 import cv2
 import numpy as np
 
+from retinabook.data.framing import Box, field_box, level_scan, retina_box, whole
+from retinabook.recipe import Preprocessing
+
+
+def prepare(pixels: np.ndarray, kind: Preprocessing, size: int) -> tuple[np.ndarray, Box]:
+    """The square that a network sees, and the part of the source that it shows. Training and `predict` share this."""
+    if kind == "oct":
+        pixels = level_scan(pixels)
+    left, top, right, bottom = box = {"resize": whole, "oct": retina_box, "fundus": field_box}[kind](pixels)
+    return resize(pixels[top:bottom, left:right], size), box
+
 
 def resize(pixels: np.ndarray, size: int) -> np.ndarray:
     """Stretch an (H, W, C) image to a square, as the papers do. Area averaging keeps speckle from aliasing."""

@@ -53,6 +53,15 @@ class Split:
         found = pd.concat([_leaked(self._fold(fold), self.copies) for fold in range(self.folds)])
         return found.astype(float).mean()
 
+    def with_training_share(self, share: float) -> "Split":
+        """Only this share of each fold's training groups, for a learning curve. The other roles stay whole."""
+        kept = [self.table[self.table["role"] != "train"]]
+        for fold in range(self.folds):
+            rows = self.rows("train", fold)
+            chosen = rows["image"][deal(rows["group"], rows["label"], [share, 1 - share], 0) == 0]
+            kept.append(self.table[(self.table["fold"] == fold) & self.table["image"].isin(chosen)])
+        return replace(self, table=pd.concat(kept).sort_index())
+
     def save(self, path: Path) -> None:
         write_text(Path(path), self.table.to_csv(index=False, lineterminator="\n"))
 

@@ -11,7 +11,8 @@ import pandas as pd
 
 from retinabook.data.cache import ArrayCache, Rows
 from retinabook.data.decoding import decode
-from retinabook.data.preprocessing import resize
+from retinabook.data.preprocessing import prepare
+from retinabook.recipe import Preprocessing
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,16 +26,16 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], chunk: int = 256) -> 
             yield from pool.map(work, items[start : start + chunk])
 
 
-def image_store(size: int, cache: Path) -> ArrayCache:
-    return ArrayCache(cache / "images" / f"{size}px-{REVISION}")
+def image_store(size: int, cache: Path, kind: Preprocessing = "resize") -> ArrayCache:
+    return ArrayCache(cache / "images" / f"{kind}-{size}px-{REVISION}")
 
 
-def stored_images(rows: pd.DataFrame, size: int, cache: Path) -> Rows:
+def stored_images(rows: pd.DataFrame, size: int, cache: Path, kind: Preprocessing = "resize") -> Rows:
     """The manifest rows' images, each (size, size, 1) if grey and (size, size, 3) otherwise."""
     paths, frames = rows["path"].tolist(), rows["frame"].tolist()
 
-    def prepare(position: int) -> np.ndarray:
-        return resize(decode(Path(paths[position]), frames[position]), size)
+    def prepared(position: int) -> np.ndarray:
+        return prepare(decode(Path(paths[position]), frames[position]), kind, size)[0]
 
-    store = image_store(size, cache)
-    return store.get(rows["hash"].tolist(), lambda absent: in_threads(prepare, absent))
+    store = image_store(size, cache, kind)
+    return store.get(rows["hash"].tolist(), lambda absent: in_threads(prepared, absent))

@@ -11,7 +11,7 @@ from retinabook.evaluation.regrouping import binary, by_patient, regroup
 from retinabook.evaluation.safeguards import Safeguards, calibrate, fit_safeguards
 from retinabook.evaluation.scores import score
 from retinabook.evaluation.strata import subgroups
-from retinabook.evaluation.tables import f1_variance_shares, interval, per_class, summary
+from retinabook.evaluation.tables import f1_variance_shares, figure, interval, per_class, summary
 
 __all__ = [
     "Predictions",
@@ -28,6 +28,7 @@ __all__ = [
     "difference",
     "errors_caught",
     "f1_variance_shares",
+    "figure",
     "fit_safeguards",
     "holm",
     "interval",

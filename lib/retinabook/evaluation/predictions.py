@@ -47,7 +47,7 @@ class Predictions:
         rows = rows.reset_index(drop=True)
         if "group" not in rows:
             rows = rows.assign(group=rows["patient"].where(rows["patient"] != "", rows["image"]))
-        extra = [name for name in ("volume", *subgroups) if name in rows]
+        extra = [name for name in ("volume", "site", "device", *subgroups) if name in rows]
         facts = rows[list(dict.fromkeys(["image", "label", "patient", "group", *extra]))]
         source = {"run": run, "model": model, "seed": seed, "fold": fold, "role": role}
         scores = pd.DataFrame(np.asarray(logits), rows.index, [f"logit_{name}" for name in classes])

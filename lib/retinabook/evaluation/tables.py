@@ -18,6 +18,11 @@ def interval(value: float, low: float, high: float) -> str:
     return f"{value:z.3f}" if pd.isna(low) or pd.isna(high) else f"{value:z.3f} ({low:z.3f} to {high:z.3f})"
 
 
+def figure(scores: pd.DataFrame, metric: str) -> str:
+    """The first model's value and interval for one metric, in words."""
+    return interval(*metric_rows(scores, [metric]).iloc[0][["value", "low", "high"]])
+
+
 def metric_rows(scores: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
     """The rows of these metrics, each of which must have been scored."""
     scored = scores["metric"].unique().tolist()

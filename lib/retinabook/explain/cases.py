@@ -10,9 +10,11 @@ import pandas as pd
 
 from retinabook.data.dataset import Dataset
 from retinabook.data.preprocessing import as_rgb
+from retinabook.data.store import stored_images
 from retinabook.errors import RetinabookError
 from retinabook.evaluation.predictions import Predictions
 from retinabook.explain.maps import METHODS, blank, heat_maps
+from retinabook.recipe import Preprocessing
 
 if TYPE_CHECKING:
     from retinabook.models.backend import keras
@@ -72,6 +74,7 @@ def explain_cases(
     methods: Sequence[str] = ("grad-cam",),
     per_class: int = 1,
     wrong: bool = False,
+    preprocessing: Preprocessing = "resize",
     **options: Any,
 ) -> Cases:
     """Choose cases from one model's predictions and map them. `options` go to `heat_maps`.
@@ -85,7 +88,7 @@ def explain_cases(
         )
     _, predictions = next(predictions.each("run"))
     table = choose_cases(predictions, per_class, wrong)
-    images = _images(dataset, table["image"], model.input_shape[1])
+    images = _images(dataset, table["image"], model.input_shape[1], preprocessing)
     targets = pd.Index(predictions.classes).get_indexer(table["predicted"])
     maps, seconds = {}, {}
     for method in methods:
@@ -96,8 +99,8 @@ def explain_cases(
     return Cases(table, images, maps, seconds, predictions.models[0], wrong, absent, predictions.caption)
 
 
-def _images(dataset: Dataset, names: pd.Series, size: int) -> np.ndarray:
+def _images(dataset: Dataset, names: pd.Series, size: int, preprocessing: Preprocessing) -> np.ndarray:
     if names.empty:
         return np.zeros((0, size, size, 3), np.uint8)
-    stored = dataset.images(size, dataset.manifest.set_index("image").loc[names].reset_index())
+    stored = stored_images(dataset.manifest.set_index("image").loc[names], size, dataset.cache, preprocessing)
     return np.stack([as_rgb(stored[row]) for row in range(len(stored))])

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
 from retinabook.errors import RetinabookError
 from retinabook.models.backbones import build_backbone
 from retinabook.models.backend import keras
-from retinabook.models.heads import FEATURES, attach_head
+from retinabook.models.heads import FEATURES, HEAD, LOGITS, attach_head, pool
 from retinabook.models.weights import Weights
 from retinabook.recipe import Recipe, Stage
 
@@ -26,14 +27,17 @@ def build_network(recipe: Recipe, n_classes: int, weights: Weights) -> keras.Mod
     """One flat graph from pixels in 0 to 255 to logits."""
     keras.utils.set_random_seed(recipe.seed)
     backbone = build_backbone(recipe.backbone, recipe.size, weights, recipe.input_scale)
-    features = keras.layers.Identity(name=FEATURES)(backbone.output)
+    if recipe.head.only_pools:
+        features = pool(backbone, recipe.pooled, recipe.head.pooling)
+    else:
+        features = keras.layers.Identity(name=FEATURES)(backbone.output)
     return keras.Model(backbone.input, attach_head(features, recipe.head, n_classes, recipe.seed))
 
 
 def first_trained(network: keras.Model, stage: Stage) -> int:
     """The position in `network.layers` from which a stage trains."""
     names = [layer.name for layer in network.layers]
-    backbone = names[: names.index(FEATURES)] if FEATURES in names else []
+    backbone = list(takewhile(lambda name: not name.startswith((HEAD, LOGITS)), names))
     if isinstance(stage.train, float):
         # Only convolutions count, as a graph's padding and scaling layers depend on its weights' source.
         convolutions = [
@@ -55,9 +59,15 @@ def set_trainable(network: keras.Model, stage: Stage, pretrained: bool) -> None:
     """Freeze layer by layer. A pretrained backbone keeps its BatchNorm statistics in every stage."""
     first = first_trained(network, stage)
     for position, layer in enumerate(network.layers):
-        keeps_statistics = pretrained and not layer.name.startswith("head_")
+        keeps_statistics = pretrained and not layer.name.startswith(HEAD)
         is_frozen_norm = keeps_statistics and isinstance(layer, keras.layers.BatchNormalization)
         layer.trainable = position >= first and not is_frozen_norm
+
+
+def with_embedding(network: keras.Model, start: keras.KerasTensor) -> keras.Model:
+    """The network from `start` on, giving its logits followed by the vector that they were computed from."""
+    logits = network.get_layer(LOGITS)
+    return keras.Model(start, keras.layers.Concatenate(dtype="float32")([logits.output, logits.input]))
 
 
 def last_cut_before(network: keras.Model, position: int) -> str | None:

@@ -23,7 +23,7 @@ class Feed:
     def __init__(
         self, rows: pd.DataFrame, recipe: Recipe, trunk: Trunk | None, cache: Path, *, training: bool = False
     ) -> None:
-        self.rows, self.trunk, self.size, self.cache = rows, trunk, recipe.size, cache
+        self.rows, self.trunk, self.recipe, self.cache = rows, trunk, recipe, cache
         self.limits = recipe.augmentation if training else Augmentation()
         self.views = recipe.views if training and recipe.augments else 1
         self.hashes = rows["hash"].tolist()
@@ -47,7 +47,7 @@ class Feed:
 
     @cached_property
     def _images(self) -> Rows:
-        return stored_images(self.rows, self.size, self.cache)
+        return stored_images(self.rows, self.recipe.size, self.cache, self.recipe.preprocessing)
 
     def _fixed_view(self, position: int) -> np.ndarray:
         view, index = divmod(int(position), len(self))
@@ -61,8 +61,9 @@ class Feed:
             return None
         limits = fingerprint(self.limits.model_dump(exclude_defaults=True))
         keys = self.hashes + [f"{h}-{limits}-{view}" for view in range(1, self.views) for h in self.hashes]
-        if absent := trunk.store.missing(keys):
+        store = trunk.store(self.recipe.preprocessing)
+        if absent := store.missing(keys):
             needed = len(absent) * trunk(self._fixed_view(absent[0])[None]).nbytes
             if needed > DISK_SHARE * shutil.disk_usage(self.cache).free:
                 return None
-        return trunk.store.get(keys, lambda absent: trunk.stream(self._fixed_view, absent))
+        return store.get(keys, lambda absent: trunk.stream(self._fixed_view, absent))

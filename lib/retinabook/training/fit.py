@@ -9,15 +9,19 @@ from scipy.special import log_softmax
 
 from retinabook.errors import DivergedError
 from retinabook.models.backend import keras
+from retinabook.models.heads import LOGITS
 from retinabook.models.network import load_state, set_trainable, state
 from retinabook.training.checkpoint import Checkpoint
 from retinabook.training.feed import Feed
 from retinabook.training.learner import Learner
 from retinabook.training.sampling import plan_epoch, sample_weights
-from retinabook.training.schedule import Schedule
+from retinabook.training.schedule import Schedule, cosine
+from retinabook.training.solvers import solve
 
 # Epochs quicker than this share a checkpoint, since writing one would cost more than repeating them.
 CHECKPOINT_SECONDS = 2.0
+# A solver gets fewer views of a large set, which bounds its memory.
+SOLVED_ROWS = 20_000
 
 
 class LastLogits(keras.metrics.Metric):
@@ -63,7 +67,42 @@ def fit(learner: Learner) -> pd.DataFrame:
     for stage in range(progress.stage, len(learner.job.recipe.stages)):
         _fit_stage(learner, progress)
         progress = Checkpoint(stage + 1, history=progress.history)
+    if learner.job.recipe.head.solver != "gradient":
+        progress.history.append({"epoch": len(progress.history) + 1, **_solve_logits(learner)})
     return pd.DataFrame(progress.history)
+
+
+def _solve_logits(learner: Learner) -> dict[str, Any]:
+    """Fit the last layer to the embeddings of the training views. The history counts that as one more stage."""
+    job, tail, began = learner.job, learner.tail(), time.monotonic()
+    job.run.status.write_text("solving the last layer")
+    recipe, width, labels = job.recipe, len(job.classes), job.labels(job.train)
+    views = min(recipe.views if isinstance(recipe.views, int) else 2, max(SOLVED_ROWS // len(labels), 1))
+    feed = Feed(job.train, recipe.replace(views=views), tail.trunk, job.cache, training=True)
+    embeddings = np.stack([tail.score(feed, view)[:, width:] for view in range(int(feed.views))])
+    if not np.isfinite(embeddings).all():
+        raise DivergedError("its features stopped being numbers; lower its learning rate")
+    kernel, bias = solve(recipe.head, embeddings, labels, sample_weights(labels, recipe), width)
+    learner.network.get_layer(LOGITS).set_weights([kernel, bias])
+    row = measure(embeddings[0] @ kernel + bias, labels, 0) | _validate(
+        learner, learner.feed(job.validation, tail.trunk), -1
+    )
+    return {
+        "stage": len(recipe.stages),
+        "learning_rate": 0,
+        **row,
+        "seconds": time.monotonic() - began,
+        "kept": True,
+    }
+
+
+def _validate(learner: Learner, feed: Feed, stage: int) -> dict[str, float]:
+    job = learner.job
+    logits = learner.tail(stage).score(feed)[:, : len(job.classes)]
+    if not np.isfinite(logits).all():
+        raise DivergedError("its loss stopped being a number; lower its learning rate")
+    checked = measure(logits, job.labels(job.validation), job.recipe.label_smoothing)
+    return {f"val_{name}": value for name, value in checked.items()}
 
 
 def _fit_stage(learner: Learner, progress: Checkpoint) -> None:
@@ -93,15 +132,9 @@ def _fit_stage(learner: Learner, progress: Checkpoint) -> None:
         optimizer.learning_rate = schedule.learning_rate
         row = {"stage": number, "epoch": len(progress.history) + 1, "learning_rate": schedule.learning_rate}
         row |= _train_epoch(learner, train, seen, number, schedule.epoch)
-        logits = tail.score(validation)[:, : len(job.classes)]
-        if not np.isfinite(logits).all():
-            raise DivergedError(
-                f"its loss stopped being a number in epoch {row['epoch']}; lower its learning rate"
-            )
-        checked = measure(logits, job.labels(job.validation), recipe.label_smoothing)
-        row |= {f"val_{name}": value for name, value in checked.items()}
+        row |= _validate(learner, validation, number)
         progress.history.append(row | {"seconds": time.monotonic() - began, "kept": False})
-        if schedule.update(stage, checked["loss"] if recipe.monitor == "loss" else -checked["accuracy"]):
+        if schedule.update(stage, row["val_loss"] if recipe.monitor == "loss" else -row["val_accuracy"]):
             progress.best = state(tail.model)
         if time.monotonic() - saved >= CHECKPOINT_SECONDS:
             progress.weights = state(tail.model)
@@ -122,7 +155,11 @@ def _train_epoch(learner: Learner, feed: Feed, seen: LastLogits, stage: int, epo
         if hasattr(layer, "seed_generator"):
             layer.seed_generator.state.assign([int(seeds.integers(2**30)), 0])
     logits = []
-    for indices, laps, draws in zip(plan.indices, plan.laps, plan.draws, strict=True):
+    settings, steps = job.recipe.stages[stage], len(plan.indices)
+    for step, (indices, laps, draws) in enumerate(zip(plan.indices, plan.laps, plan.draws, strict=True)):
+        if settings.cosine:
+            share = (epoch + (step + 0.5) / steps) / settings.epochs
+            model.optimizer.learning_rate = settings.learning_rate * cosine(share)
         model.train_on_batch(feed.batch(indices, laps, draws), targets[indices], weights[indices])
         logits.append(np.array(seen.logits.numpy()))
     shown = plan.indices.ravel()

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from retinabook.models.backend import keras
-from retinabook.models.heads import FEATURES, LOGITS, POOLED, attach_head
-from retinabook.models.network import build_network, first_trained, last_cut_before
+from retinabook.models.heads import FEATURES, POOLED, attach_head
+from retinabook.models.network import build_network, first_trained, last_cut_before, with_embedding
 from retinabook.training.feed import Feed
 from retinabook.training.job import Job
 from retinabook.training.trunk import AVERAGED, LAST_MAP, Trunk, predict_filled
@@ -21,9 +21,11 @@ class Tail:
     model: keras.Model
     scorer: keras.Model
 
-    def score(self, feed: Feed) -> np.ndarray:
+    def score(self, feed: Feed, view: int = 0) -> np.ndarray:
         step = 16 if self.trunk is None or self.trunk.cut != AVERAGED else 256
-        batches = (feed.batch(np.arange(at, min(at + step, len(feed)))) for at in range(0, len(feed), step))
+        batches = (
+            feed.batch(np.arange(at, min(at + step, len(feed))), view) for at in range(0, len(feed), step)
+        )
         return np.concatenate([predict_filled(self.scorer, batch, step) for batch in batches])
 
 
@@ -34,9 +36,7 @@ class Learner:
         self.job, recipe = job, job.recipe
         self.pretrained = job.weights.source != "none"
         self._tails: dict[str | None, Tail] = {}
-        self._head_cut = (
-            AVERAGED if recipe.head.pooling == "average" and not recipe.head.convolution else LAST_MAP
-        )
+        self._head_cut = AVERAGED if recipe.head.only_pools else LAST_MAP
         self._head_only = self.pretrained and all(stage.train == "head" for stage in recipe.stages)
         if self._head_only:
             example = self.feed(job.validation, self._trunk(self._head_cut)).batch(np.arange(1))
@@ -49,7 +49,7 @@ class Learner:
         for layer in self.network.layers:
             if isinstance(layer, keras.layers.BatchNormalization) and recipe.batch_norm_momentum is not None:
                 layer.momentum = recipe.batch_norm_momentum
-        self._cuts = [self._cut(stage) for stage in range(len(recipe.stages))]
+        self._cuts = [self._cut(stage) for stage in range(len(recipe.stages) or 1)]
 
     def feed(self, rows: pd.DataFrame, trunk: Trunk | None, training: bool = False) -> Feed:
         return Feed(rows, self.job.recipe, trunk, self.job.cache, training=training)
@@ -61,10 +61,8 @@ class Learner:
             network = self.network
             layer = {AVERAGED: POOLED, LAST_MAP: FEATURES}.get(cut or "", cut)
             start = network.input if cut is None or self._head_only else network.get_layer(layer).output
-            logits = network.get_layer(LOGITS)
-            both = keras.layers.Concatenate(dtype="float32")([logits.output, logits.input])
             trunk = None if cut is None else self._trunk(cut)
-            self._tails[cut] = Tail(trunk, keras.Model(start, network.output), keras.Model(start, both))
+            self._tails[cut] = Tail(trunk, keras.Model(start, network.output), with_embedding(network, start))
         return self._tails[cut]
 
     def _cut(self, stage: int) -> str | None:
@@ -78,6 +76,14 @@ class Learner:
 
     def _trunk(self, cut: str) -> Trunk:
         job, recipe = self.job, self.job.recipe
+        pooling = (recipe.pooled, recipe.head.pooling) if cut == AVERAGED else ((), "average")
         return Trunk(
-            recipe.backbone, job.weights, recipe.size, cut, job.cache, recipe.input_scale, job.precision
+            recipe.backbone,
+            job.weights,
+            recipe.size,
+            cut,
+            job.cache,
+            recipe.input_scale,
+            job.precision,
+            *pooling,
         )

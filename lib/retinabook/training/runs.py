@@ -1,6 +1,6 @@
 """Runs: the finished runs of one split, read as tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from retinabook import evaluation
+from retinabook.data.damage import damaged
 from retinabook.data.dataset import Dataset
 from retinabook.data.duplicates import find_copies
 from retinabook.data.groups import join
@@ -68,7 +69,7 @@ class Runs:
         return self._predict(work, self.split.dataset, self.split.protocol, role)
 
     def external(self, other: Dataset) -> Predictions:
-        """The first fold's models on another data set, whose classes must be among theirs.
+        """Every run on another data set, whose classes must be among the models'. Folds then count as seeds.
 
         Copies of images that a model trained or stopped on are left out, with the rest of their patients.
         """
@@ -79,9 +80,24 @@ class Runs:
             )
         rows = _unseen(other, self.split)
         protocol = f"external test, trained on {own.title}"
-        return self._predict(
-            [(job, 0, rows) for job, fold in self.jobs if fold == 0], other, protocol, "test"
+        return _as_seeds(
+            self._predict([(job, fold, rows) for job, fold in self.jobs], other, protocol, "test")
         )
+
+    def under_damage(self, kinds: Sequence[str]) -> dict[str, Predictions]:
+        """For each kind of damage, every run on damaged copies of its own test images."""
+        tests = {fold: self.split.rows("test", fold) for fold in {fold for _, fold in self.jobs}}
+        rows = {
+            fold: damaged(replace(self.split.dataset, manifest=test), kinds).manifest
+            for fold, test in tests.items()
+        }
+        work = [(job, fold, rows[fold]) for job, fold in self.jobs]
+        found = self._predict(work, self.split.dataset, self.split.protocol, "test")
+        condition = found.table["image"].str.partition("/")[0]
+        return {
+            kind: replace(found.where(condition == kind), protocol=f"{found.protocol}, {kind} damage")
+            for kind in kinds
+        }
 
     def history(self) -> pd.DataFrame:
         parts = [
@@ -97,7 +113,9 @@ class Runs:
         recipes = {job.recipe.name: job.recipe for job, _ in self.jobs}
         table = means.set_axis(["validation_accuracy", "validation_loss"], axis=1).assign(
             backbone=[recipes[name].backbone for name in means.index],
-            learning_rate=[recipes[name].stages[0].learning_rate for name in means.index],
+            learning_rate=[
+                next((stage.learning_rate for stage in recipes[name].stages), 0) for name in means.index
+            ],
             batch_size=[recipes[name].batch_size for name in means.index],
         )
         return table.sort_values(
@@ -170,10 +188,18 @@ class Runs:
         return evaluation.combine(*parts)
 
 
+def _as_seeds(predictions: Predictions) -> Predictions:
+    """Each fold's model saw the same images here, so a figure is their mean, and they add nothing to n."""
+    table = predictions.table
+    return replace(predictions, table=table.assign(seed=table.groupby(["seed", "fold"]).ngroup(), fold=0))
+
+
 def _unseen(other: Dataset, split: Split) -> pd.DataFrame:
-    """`other`'s rows with their groups, without any group that reaches into the first fold's development."""
+    """`other`'s rows with their groups, without any group that reaches into a fold's development."""
     own = split.dataset
-    both = pool("both", [own.where(~own.manifest["image"].isin(split.rows("test")["image"])), other])
+    both = pool(
+        "both", [own.where(own.manifest["image"].isin(split.table.query("role != 'test'")["image"])), other]
+    )
     groups = join(both.manifest, find_copies(both))
     seen, theirs = np.split(np.asarray(groups), [len(both) - len(other)])
     rows = other.manifest.assign(group=theirs)[~pd.Series(theirs).isin(seen).to_numpy()]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from retinabook.recipe import Recipe
+from retinabook.training.augmentation import DRAWS
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def plan_epoch(labels: np.ndarray, recipe: Recipe, n_classes: int, stage: int, e
     order = np.argsort(indices, kind="stable")
     showings = np.empty_like(indices)
     showings[order] = np.arange(len(indices)) - np.searchsorted(indices[order], indices[order])
-    return Epoch(indices.reshape(shape), epoch + showings.reshape(shape), rng.uniform(-1, 1, (*shape, 6)))
+    return Epoch(indices.reshape(shape), epoch + showings.reshape(shape), rng.uniform(-1, 1, (*shape, DRAWS)))
 
 
 def sample_weights(labels: np.ndarray, recipe: Recipe) -> np.ndarray:

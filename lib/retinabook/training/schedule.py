@@ -7,6 +7,13 @@ from retinabook.recipe import Stage
 
 PLATEAU_GAIN = 1e-4
 
+WARM_UP = 0.1
+
+
+def cosine(share: float) -> float:
+    """The share of the full learning rate, at this share of a stage's steps: a short rise, then half a wave."""
+    return min(share / WARM_UP, 1) * (1 + math.cos(math.pi * share)) / 2
+
 
 @dataclass
 class Schedule:
@@ -28,7 +35,7 @@ class Schedule:
         elif stage.plateau_patience and self.plateau_wait >= stage.plateau_patience:
             self.learning_rate *= stage.plateau_factor
             self.plateau_wait = 0
-        if value < self.best:
+        if value < self.best or stage.cosine:
             self.best, self.best_epoch = value, self.epoch
         return self.best_epoch == self.epoch
 

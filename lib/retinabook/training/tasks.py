@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
+from retinabook.recipe import Stage
 from retinabook.training.job import Job
 
 SCORED_AT_ONCE = 8192
@@ -61,7 +62,8 @@ def weigh(job: Job) -> dict[str, float]:
     from retinabook.models.weights import resolve
 
     network = build_network(job.recipe, len(job.classes), resolve(job.recipe.backbone, "none"))
-    set_trainable(network, job.recipe.stages[-1], pretrained=job.weights.source != "none")
+    last = job.recipe.stages[-1] if job.recipe.stages else Stage(epochs=1, learning_rate=1)
+    set_trainable(network, last, pretrained=job.weights.source != "none")
     with tempfile.TemporaryDirectory() as folder:
         network.save(path := Path(folder, "model.keras"))
         return {**asdict(cost(network)), "megabytes": path.stat().st_size / 1e6}

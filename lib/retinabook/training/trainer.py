@@ -124,8 +124,14 @@ class Trainer:
         return diverged
 
     def cost(self, job: Job) -> dict[str, float]:
-        shape = job.recipe.model_dump(mode="json", include={"backbone", "size", "head"})
-        key = fingerprint(REVISION, shape, job.recipe.stages[-1].train, job.weights.source, len(job.classes))
+        shape = job.recipe.model_dump(mode="json", include={"backbone", "size", "pooled", "head"})
+        key = fingerprint(
+            REVISION,
+            shape,
+            [stage.train for stage in job.recipe.stages],
+            job.weights.source,
+            len(job.classes),
+        )
         path = job.cache / "costs" / f"{key}.json"
         if not path.exists():
             write_text(path, json.dumps(self.executor.submit(tasks.weigh, job).result()))

@@ -14,6 +14,7 @@ from retinabook.data.preprocessing import as_rgb
 from retinabook.data.store import REVISION as STORE_REVISION
 from retinabook.files import fingerprint
 from retinabook.models.weights import Weights, resolve
+from retinabook.recipe import Preprocessing
 from retinabook.training.device import Precision, gpu_present
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ BATCH = 64
 
 @dataclass(frozen=True)
 class Trunk:
-    """A pretrained backbone up to `cut`: a layer's name, its last map, or that map's average."""
+    """A pretrained backbone up to `cut`: a layer's name, its last map, or its pooled features."""
 
     backbone: str
     weights: Weights
@@ -36,15 +37,16 @@ class Trunk:
     cache: Path
     input_scale: float = 1
     precision: Precision = "float32"
+    pooled: tuple[str, ...] = ()
+    pooling: str = "average"
 
     @property
     def key(self) -> str:
         decisive = (self.weights.checksum, self.size, self.cut, float(self.input_scale), self.precision)
-        return f"{self.backbone}-{fingerprint(REVISION, decisive)}"
+        return f"{self.backbone}-{fingerprint(REVISION, decisive, self.pooled, self.pooling)}"
 
-    @property
-    def store(self) -> ArrayCache:
-        return _store(self.cache / "features" / self.key)
+    def store(self, preprocessing: Preprocessing = "resize") -> ArrayCache:
+        return _store(self.cache / "features" / f"{self.key}-{preprocessing}")
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
         """Averaged features in float32; maps in float16, which halves their cache."""
@@ -57,12 +59,11 @@ class Trunk:
     def build(self) -> "keras.Model":
         from retinabook.models.backbones import build_backbone
         from retinabook.models.backend import keras
+        from retinabook.models.heads import pool
 
         whole = build_backbone(self.backbone, self.size, self.weights, self.input_scale)
         if self.cut == AVERAGED:
-            return keras.Model(
-                whole.input, keras.layers.GlobalAveragePooling2D(dtype="float32")(whole.output)
-            )
+            return keras.Model(whole.input, pool(whole, self.pooled, self.pooling))
         return whole if self.cut == LAST_MAP else keras.Model(whole.input, whole.get_layer(self.cut).output)
 
 
@@ -95,7 +96,7 @@ def pooled_features(dataset: Dataset, size: int = 128, backbone: str = "efficien
     """One row of frozen ImageNet features per image."""
     trunk = Trunk(backbone, resolve(backbone, "hub"), size, AVERAGED, dataset.cache)
     images = dataset.images(size)
-    features = trunk.store.get(
+    features = trunk.store().get(
         dataset.manifest["hash"].tolist(),
         lambda absent: trunk.stream(lambda row: as_rgb(images[row]), absent),
     )

@@ -1,8 +1,5 @@
 """An audit as one page that needs no other file."""
 
-import base64
-import io
-
 from matplotlib.figure import Figure
 
 from retinabook.auditing import Audit, census
@@ -10,7 +7,7 @@ from retinabook.auditing.findings import KINDS
 from retinabook.data.splits import Split
 from retinabook.plots import audit as charts
 from retinabook.plots.audit_galleries import copy_gallery, suspect_gallery
-from retinabook.workbook.html import render
+from retinabook.workbook.html import embedded, render
 
 SHOWN_ROWS = 20
 GALLERIES = {
@@ -30,7 +27,7 @@ def audit_page(found: Audit, split: Split | None, shareable: bool) -> str:
         dataset=found.dataset,
         split=split,
         shareable=shareable,
-        figures={name: _embedded(figure, name in GALLERIES) for name, figure in figures.items()},
+        figures={name: embedded(figure, name in GALLERIES) for name, figure in figures.items()},
         kinds=kinds,
         meanings=KINDS,
         shown_rows=SHOWN_ROWS,
@@ -59,10 +56,3 @@ def _galleries(found: Audit) -> dict[str, Figure]:
             draw = suspect_gallery if (rows["other"] == "").all() else copy_gallery
             figures[name] = draw(found.dataset, rows, title)
     return figures
-
-
-def _embedded(figure: Figure, scans: bool) -> dict[str, str]:
-    kind, buffer = "jpeg" if scans else "png", io.BytesIO()
-    figure.savefig(buffer, format=kind, dpi=110)
-    source = f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
-    return {"source": source, "title": figure.get_suptitle()}

@@ -54,8 +54,8 @@ def describe(profile: Profile, notebooks: Sequence[str]) -> str:
     shown = table.assign(notebook=table["notebook"].str[:2], seconds=table["seconds"].map(duration)).round(1)
     shown = shown.rename(columns={"seconds": "time", "memory_gb": "memory GB", "disk_gb": "disk GB"})
     return (
-        f"{shown.to_string(index=False)}\n\nProfile {profile.name}: at most {table['runs'].sum():,} runs. Training takes "
-        f"about {duration(table['seconds'].sum())} on {(GPU if may_have_gpu() else CPU).name}, "
+        f"{shown.to_string(index=False)}\n\nProfile {profile.name}: at most {table['runs'].sum():,} runs. "
+        f"Training takes about {duration(table['seconds'].sum())} on {(GPU if may_have_gpu() else CPU).name}, "
         f"{table['memory_gb'].max():.0f} GB of memory and {table['disk_gb'].sum():.1f} GB of disk.\n"
         "These are rough figures for whole data sets up to the profile's caps, and they ignore early stopping."
     )
@@ -84,7 +84,8 @@ def _forecast(
     train = images * (1 - split.validation - (split.test if split.folds == 1 else 1 / split.folds))
     shown = recipe.steps_per_epoch * recipe.batch_size if recipe.steps_per_epoch else train
     seconds, disk = 0.0, 0.0
-    for stage in recipe.stages:
+    stages = recipe.stages or [Stage(epochs=1, learning_rate=1)]
+    for stage in stages:
         share = _trained_share(stage)
         epoch = (3 * shown + split.validation * images) * share * gflops / machine.training
         epoch += shown / recipe.batch_size * machine.step
@@ -104,7 +105,7 @@ def _forecast(
     if (key := (planned.data, recipe.size)) not in cached:
         cached.add(key)
         disk += images * recipe.size**2 * (3 if planned.data[0] in ("odir5k", "csdi") else 1)
-    share = _trained_share(recipe.stages[-1])
+    share = _trained_share(stages[-1])
     head = (
         network.flat * area * recipe.head.hidden[0].units / 1e6 if recipe.head.pooling == "flatten" else 0.5
     )

@@ -1,8 +1,13 @@
 """Pages from templates. Every value is escaped, so a user's file name is never markup."""
 
-from typing import Any
+import base64
+import io
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 TEMPLATES = Environment(
     loader=PackageLoader("retinabook.workbook"),
@@ -15,3 +20,11 @@ TEMPLATES = Environment(
 
 def render(template: str, /, **values: Any) -> str:
     return TEMPLATES.get_template(template).render(**values)
+
+
+def embedded(figure: "Figure", scans: bool = False) -> dict[str, str]:
+    """A figure as the `source` and `title` of an image inside a page."""
+    kind, buffer = "jpeg" if scans else "png", io.BytesIO()
+    figure.savefig(buffer, format=kind, dpi=110)
+    source = f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    return {"source": source, "title": figure.get_suptitle()}

@@ -9,6 +9,7 @@ from retinabook.workbook.recipes import scaled_recipe, variants
 
 STUDY_RECIPES = {"scaling": "efficientnet-scaling", "tuning": "pso-transfer"}
 CONFIGURATIONS = ("cataract-frozen-baseline", "cataract-severe-focused", "cataract-final-frozen")
+RECOMMENDED = ("recommended-oct", "recommended-fundus")
 LEAK_PHANTOMS = "leak phantoms"
 
 
@@ -25,7 +26,10 @@ class Planned:
 
 
 def datasets(profile: Profile, notebook: str) -> list[str]:
-    own = {"audit": profile.audit.datasets, "tuning": [profile.tuning.external]}.get(NOTEBOOKS[notebook], [])
+    external = {"tuning": profile.tuning.external, "generalisation": profile.generalisation.external}
+    own = {"audit": profile.audit.datasets, **{study: [name] for study, name in external.items()}}.get(
+        NOTEBOOKS[notebook], []
+    )
     trained = [name for planned in plan(profile, notebook) for name in planned.data if name != LEAK_PHANTOMS]
     return list(dict.fromkeys(trained + own))
 
@@ -113,7 +117,28 @@ def _explanations(profile: Profile) -> Iterator[Planned]:
         )
 
 
+def _generalisation(profile: Profile) -> Iterator[Planned]:
+    scaling, cataract, scans = profile.scaling, profile.cataract, (profile.scaling.dataset,)
+    papers, oct_recipe, fundus = (
+        scaled_recipe(name, profile) for name in (STUDY_RECIPES["scaling"], *RECOMMENDED)
+    )
+    yield from _each(STUDY_RECIPES["scaling"], [papers], scans, scaling.split, scaling.paper_split, times=0)
+    yield from _each(RECOMMENDED[0], [oct_recipe], scans, scaling.split, scaling.paper_split)
+    for share in profile.generalisation.training_shares:
+        yield from _each(RECOMMENDED[0], [oct_recipe], scans, scaling.split, share=share)
+    yield from _each(RECOMMENDED[1], [fundus], (cataract.cohort,), cataract.cohort_split)
+    yield from _each(RECOMMENDED[1], [fundus], (cataract.graded,), cataract.split, times=2)
+
+
+def _own_images(profile: Profile) -> Iterator[Planned]:
+    yield from _each(
+        RECOMMENDED[0], [scaled_recipe(RECOMMENDED[0], profile)], (profile.own_images.example,), Splitting()
+    )
+
+
 _PLANNERS = {
+    "generalisation": _generalisation,
+    "own_images": _own_images,
     "scaling": _scaling,
     "cataract": _cataract,
     "neonet": _neonet,

@@ -113,6 +113,20 @@ class Latency(Frozen):
     repeats: PositiveInt
 
 
+class Generalisation(Frozen):
+    """It trains on the scaling and cataract studies' data and splits."""
+
+    external: str
+    damage: Annotated[list[Literal["noise", "blur", "contrast", "scale", "jpeg"]], Field(min_length=1)]
+    coverage: Annotated[Share, Field(gt=0)]
+    prevalence: Annotated[Share, Field(gt=0)]
+    training_shares: list[Annotated[Share, Field(gt=0)]]
+
+
+class OwnImages(Frozen):
+    example: str
+
+
 class Profile(Frozen):
     """params/paper.yaml explains each setting."""
 
@@ -133,6 +147,8 @@ class Profile(Frozen):
     tuning: Tuning
     explanations: Explanations
     latency: Latency
+    generalisation: Generalisation
+    own_images: OwnImages
 
 
 # Each notebook, and the section of the profile that it reads.
@@ -144,6 +160,8 @@ NOTEBOOKS = {
     "05_pso_tuning": "tuning",
     "06_explanations": "explanations",
     "07_cpu_latency": "latency",
+    "08_generalisation": "generalisation",
+    "09_your_own_images": "own_images",
 }
 
 

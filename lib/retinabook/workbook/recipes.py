@@ -29,6 +29,8 @@ def scaled_recipe(name: str, profile: Profile) -> Recipe:
     everywhere = dict(profile.recipes.get("all", {}))
     if recipe.weights == "none":
         everywhere.pop("weights", None)
+    if Path(name).stem.startswith("recommended"):  # Its weights and views are part of the method.
+        everywhere = {key: value for key, value in everywhere.items() if key not in ("weights", "views")}
     own = [
         profile.recipes[key] for key in sorted(profile.recipes, key=len) if Path(name).stem.startswith(key)
     ]
@@ -49,7 +51,8 @@ def check_keys(profile: Profile) -> None:
     for key in profile.recipes:
         if key != "all" and not any(name.startswith(key) for name in names):
             raise RetinabookError(
-                f"In profile {profile.name}, recipes.{key} matches no recipe. {suggest(key, ['all', *sorted(set(names))])}"
+                f"In profile {profile.name}, recipes.{key} matches no recipe. "
+                f"{suggest(key, ['all', *sorted(set(names))])}"
             )
 
 

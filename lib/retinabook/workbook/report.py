@@ -24,6 +24,8 @@ TITLES = {
     "tuning": "Transfer learning tuned by a particle swarm",
     "explanations": "Explanations",
     "latency": "CPU latency",
+    "generalisation": "Beyond the test set",
+    "own_images": "Your own images",
 }
 
 

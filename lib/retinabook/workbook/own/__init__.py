@@ -1,0 +1,1 @@
+"""Training, evaluating and applying a model on the user's own images."""
