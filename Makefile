@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: run-all test lint lab bench lock clean
+.PHONY: run-all test lint lab validate rehearse lock clean
 
 run-all: $(READY)
 	@$(BIN)/retinabook run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)") $(ARGS)
@@ -19,6 +19,12 @@ lint: $(READY)
 
 lab: $(READY)
 	$(BIN)/jupyter lab notebooks
+
+validate: $(READY)
+	$(BIN)/python benchmarks/recommended.py "$(or $(DATA),$(error Give the real data sets' folder as DATA=DIR))" $(ARGS)
+
+rehearse: $(READY)
+	$(BIN)/python benchmarks/rehearse.py $(ARGS)
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

@@ -14,7 +14,8 @@ recipes:
   all: {size: 96}
   efficientnet-scaling: {epochs: [8, 3]}
   cataract: {epochs: 4, learning_rate: 3.0e-4}
-  scratch: {size: 96, epochs: 5}
+  scratch: {size: 96, epochs: 5, augmentation: {flip: false, rotation: 0, translation: 0, zoom: 0, contrast: 0}}
+  scratch-lenet: {epochs: 3}
   fine-tuned: {epochs: 4}
   pso-transfer: {epochs: 8}
   recommended-oct: {epochs: 3, views: 3}

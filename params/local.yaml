@@ -8,7 +8,14 @@ minutes: [1, 8, 6, 8, 7, 2, 3, 4, 1]
 recipes:
   all: {weights: hub, views: 2}
   efficientnet-scaling: {epochs: [15, 6], batch_norm_momentum: 0.9}
-  scratch: {size: 128, epochs: 20, batch_norm_momentum: 0.9}
+  # OCT-C8 was augmented before its release and Kermany was not, so the substitute is augmented here.
+  scratch:
+    size: 128
+    epochs: 30
+    batch_norm_momentum: 0.9
+    augmentation: {flip: true, rotation: 8, translation: 0.08, zoom: 0.1, contrast: 0.15}
+    views: fresh
+  scratch-lenet: {epochs: 10}
   fine-tuned: {epochs: 5, batch_norm_momentum: 0.9}
   pso-transfer: {epochs: 20, views: 4}
 audit:

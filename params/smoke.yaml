@@ -15,6 +15,7 @@ recipes:
   efficientnet-scaling: {epochs: [2, 1]}
   cataract: {epochs: 1}
   scratch: {epochs: 1}
+  scratch-lenet: {epochs: 1}
   fine-tuned: {epochs: 1}
   pso-transfer: {size: 75, epochs: 2}
   recommended-oct: {epochs: 1, views: 2}

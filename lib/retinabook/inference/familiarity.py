@@ -9,14 +9,15 @@ from retinabook.data.preprocessing import resize
 
 COMPONENTS = 48
 FITTED_IMAGES = 3000
+CLIP = 4  # Standard deviations, so that a few restless channels can't decide a distance.
 FLAT_LEVELS = 6
 COLOURFUL, GREY = 0.2, 0.01
 # An image is unusual beyond this share of the validation images, and of another kind at this multiple of their
 # 90th percentile. Other scanners' images lie between the two.
 UNUSUAL_QUANTILE = 0.99
-OTHER_KIND = 4.0
+OTHER_KIND = 2.7
 # A re-encoded or resized copy lies this much nearer to its original than validation images lie to any.
-COPY_SHARE = 0.5
+COPY_SHARE = 0.6
 
 
 def appearance(pixels: np.ndarray) -> tuple[float, float]:
@@ -48,7 +49,7 @@ class Familiarity:
         sample = train[:: -(-len(train) // FITTED_IMAGES)].astype(np.float32)
         mean, spread = sample.mean(axis=0), sample.std(axis=0)
         spread += 0.1 * np.median(spread) + 1e-6
-        standard = (sample - mean) / spread
+        standard = ((sample - mean) / spread).clip(-CLIP, CLIP)
         values, vectors = np.linalg.eigh(standard @ standard.T)
         kept = np.argsort(values)[::-1][: max(min(COMPONENTS, len(sample) // 4, sample.shape[1] // 2), 1)]
         values = np.maximum(values[kept], 1e-6)
@@ -63,14 +64,15 @@ class Familiarity:
 
     def distance(self, embeddings: np.ndarray) -> np.ndarray:
         """The mean square of what the principal axes leave unexplained."""
-        standard = (embeddings - self.mean) / self.spread
+        standard = self._standard(embeddings)
         return ((standard**2).sum(axis=1) - ((standard @ self.axes) ** 2).sum(axis=1)) / standard.shape[1]
 
     def sketch(self, embeddings: np.ndarray) -> np.ndarray:
         """A few numbers for each image, enough to recognise a copy of it."""
-        return ((embeddings - self.mean) / self.spread @ self.axes / np.sqrt(self.variances)).astype(
-            np.float32
-        )
+        return (self._standard(embeddings) @ self.axes / np.sqrt(self.variances)).astype(np.float32)
+
+    def _standard(self, embeddings: np.ndarray) -> np.ndarray:
+        return ((embeddings - self.mean) / self.spread).clip(-CLIP, CLIP)
 
     def wrong_kind(self, contrast: float, saturation: float, distance: float) -> str:
         """Why an image should get no label, or nothing."""

@@ -50,7 +50,7 @@ def attach_head(features: keras.KerasTensor, head: Head, n_classes: int, seed: i
         flat = head.pooling.endswith("flatten")
         x = layers.Flatten(name=POOLED)(x) if flat else _reduce([x], head.pooling)
     if head.batch_norm:
-        x = layers.BatchNormalization(momentum=0.9, epsilon=1e-4, name="head_bn")(x)
+        x = layers.BatchNormalization(momentum=0.9, name="head_bn")(x)
     if head.dropout:
         x = layers.Dropout(head.dropout, seed=seed, name="head_dropout")(x)
     for number, hidden in enumerate(head.hidden, start=1):

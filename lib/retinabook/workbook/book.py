@@ -1,7 +1,9 @@
 """Book: what a notebook asks for its settings, data and runs, and where it shows what it found."""
 
+import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
@@ -117,6 +119,11 @@ class Book:
         table = item.reset_index() if any(item.index.names) else item
         html = display.table(table, caption)
         self.page.add_table(table.assign(about=caption) if caption else table, name, caption, html, headline)
+
+    def new_folder(self, name: str) -> Path:
+        """An unused path under the output folder's models/, so that no earlier model is replaced."""
+        paths = (self.page.folder / "models" / f"{name}-{number}" for number in itertools.count(1))
+        return next(path for path in paths if not path.exists())
 
     def say(self, text: str) -> None:
         """A sentence computed from the results."""

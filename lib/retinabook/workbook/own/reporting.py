@@ -52,7 +52,8 @@ def methods(found: Appraisal) -> str:
         _network(facts),
         _fitting(recipe),
         f"On the validation images alone, a temperature of {guards['temperature']:.2f} was fitted, with thresholds "
-        f"that aim to refer {guards['referral_share']:.0%} of images and to give {guards['coverage']:.0%} prediction sets.",
+        f"that aim to refer {guards['referral_share']:.0%} of images and to give "
+        f"{guards['coverage']:.0%} prediction sets.",
         f"The frozen model was tested on {found.dataset.title} ({found.after.protocol}): {_census(found.answers)}.",
         "".join(f"{old} counted as {new}. " for old, new in found.merged.items()).strip(),
         f"Accuracy was {found.figure('accuracy')}, balanced accuracy {found.figure('balanced_accuracy')} and the "

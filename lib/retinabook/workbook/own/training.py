@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +78,7 @@ def train(
         finally:
             if trainer is None:
                 worker.executor.shutdown()
-    return found
+    return replace(found, model=replace(found.model, folder=out))
 
 
 @contextmanager
