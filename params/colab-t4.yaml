@@ -1,7 +1,7 @@
 # retinabook run --profile colab-t4 --data DIR
 extends: paper
 description: Every study at reduced scale, for one T4
-max_images: {kermany: 8000, oct-c8: 6000}
+max_images: {kermany: 4000, oct-c8: 3000}
 recipes:
   all: {weights: keras, views: 4}
   efficientnet-scaling: {epochs: [6, 6]}

@@ -31,7 +31,6 @@ neonet:
   dataset: oct-c8
   classes: [AMD, CNV, DR, NORMAL]
   paper_split: {by: supplied}
-  grid: [[1.0e-4, 16], [1.0e-3, 16]]
   untuned: [scratch-lenet, fine-tuned-efficientnet, fine-tuned-mobilenet]
 tuning:
   split: {folds: 1, test: 0.25}

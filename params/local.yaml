@@ -34,6 +34,7 @@ neonet:
   split: {validation: 0.15, test: 0.25}
   paper_split: null
   tuned: [scratch-neonet]
+  grid: [[1.0e-4, 16], [1.0e-3, 16]]
   untuned: [scratch-lenet, fine-tuned-efficientnet, fine-tuned-mobilenet, fine-tuned-densenet]
 tuning:
   dataset: kermany

@@ -21,7 +21,7 @@ recipes:
   recommended-oct: {epochs: 1, views: 2}
 scaling:
   paper_split: null
-  variants: [efficientnet-b0]
+  variants: [efficientnet-b0, mobilenet-v2]  # two that the hub is sure to serve, so that they are compared
   leak_folds: 2
   leak_phantoms: {patients: 16, scans_per_patient: 4}
   leak_size: 64

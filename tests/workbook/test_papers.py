@@ -4,7 +4,9 @@ import pytest
 
 from retinabook import evaluation
 from retinabook.evaluation.claims import Claim, judge
+from retinabook.workbook import params
 from retinabook.workbook.papers import Measured, load_paper
+from retinabook.workbook.recipes import load_recipe, recipe_folder
 
 CLASSES = ("CNV", "DME", "DRUSEN", "NORMAL")
 
@@ -91,3 +93,10 @@ def test_every_claim_has_a_range(study):
     for claim in paper.claims:
         assert (claim.within, claim.above, claim.below) != (None, None, None)
         assert claim.within is None or claim.metric in paper.task(claim.task).results[claim.model]
+
+
+def test_the_docs_list_every_assumption():
+    page = (params.SHIPPED / "docs" / "papers.md").read_text(encoding="utf-8").lower()
+    assumed = {line for path in recipe_folder().glob("*.yaml") for line in load_recipe(path.stem).assumed}
+    assert len(assumed) > 20
+    assert [line for line in assumed if line.lower() not in page] == []

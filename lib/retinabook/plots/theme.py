@@ -8,6 +8,7 @@ import matplotlib as mpl
 import numpy as np
 import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colour-blind-safe set, then Paul Tol's muted one.
 PALETTE = (
@@ -25,7 +26,7 @@ mpl.rcParams.update(
     {
         **sns.axes_style("ticks"),
         **sns.plotting_context("paper", font_scale=1.1),
-        "axes.prop_cycle": mpl.cycler(color=PALETTE),
+        "axes.prop_cycle": cycler(color=PALETTE),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "font.sans-serif": ["DejaVu Sans"],

@@ -136,7 +136,7 @@ class Book:
     def measured(self, runs: Runs, predictions: Predictions | None = None) -> Measured:
         """The runs' test predictions, or these, with the scale and leak of their training."""
         jobs = [job for job, _ in runs.jobs]
-        weights = sorted({job.weights.source for job in jobs} - {"none"}) or ["no pretrained"]
+        weights = sorted({str(job.weights.source) for job in jobs} - {"none"}) or ["no pretrained"]
         sizes = sorted({job.recipe.size for job in jobs})
         views = {job.recipe.views for job in jobs if job.recipe.augments}
         words = [f"{' and '.join(weights)} weights", f"{' and '.join(map(str, sizes))} px"]

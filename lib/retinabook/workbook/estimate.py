@@ -24,9 +24,11 @@ class Machine:
     tracing: float
 
 
-CPU = Machine("two CPU cores", trunk=170, training=130, step=0.002, tracing=1.0)
+CPU = Machine("two CPU cores", trunk=200, training=170, step=0.002, tracing=1.0)
 GPU = Machine("a T4, at assumed rates", trunk=2000, training=1500, step=0.01, tracing=2.0)
-NAMED_LAYER_SHARE = 0.3
+# The share of a backbone's arithmetic that lies above the layers which the recipes train from.
+SHARES = {"head": 0, "all": 1, "block7": 0.1, "conv5_block3_": 0.04}
+OTHER_LAYER_SHARE = 0.3
 MAP_BYTES = 50_000
 
 
@@ -72,7 +74,7 @@ def _images(profile: Profile, name: str) -> float:
 def _trained_share(stage: Stage) -> float:
     if isinstance(stage.train, float):
         return stage.train
-    return {"head": 0, "all": 1}.get(stage.train, NAMED_LAYER_SHARE)
+    return SHARES.get(stage.train, OTHER_LAYER_SHARE)
 
 
 def _forecast(
@@ -102,8 +104,8 @@ def _forecast(
             stored = images * (1 if isinstance(views, str) else views)
             seconds += stored * trunk + network.millions * machine.tracing / 2
             disk += stored * (MAP_BYTES * area if share else 8000) + 4e6 * network.millions
-    if (key := (planned.data, recipe.size)) not in cached:
-        cached.add(key)
+    if (planned.data, recipe.size) not in cached:
+        cached.add((planned.data, recipe.size))
         disk += images * recipe.size**2 * (3 if planned.data[0] in ("odir5k", "csdi") else 1)
     share = _trained_share(stages[-1])
     head = (

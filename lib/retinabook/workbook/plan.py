@@ -131,9 +131,8 @@ def _generalisation(profile: Profile) -> Iterator[Planned]:
 
 
 def _own_images(profile: Profile) -> Iterator[Planned]:
-    yield from _each(
-        RECOMMENDED[0], [scaled_recipe(RECOMMENDED[0], profile)], (profile.own_images.example,), Splitting()
-    )
+    if example := profile.own_images.example:
+        yield from _each(RECOMMENDED[0], [scaled_recipe(RECOMMENDED[0], profile)], (example,), Splitting())
 
 
 _PLANNERS = {

@@ -124,7 +124,7 @@ class Generalisation(Frozen):
 
 
 class OwnImages(Frozen):
-    example: str
+    example: str | None
 
 
 class Profile(Frozen):

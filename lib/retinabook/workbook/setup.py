@@ -58,7 +58,7 @@ class Setup:
         ]
         for recipe in recipes:
             check_size(recipe.backbone, recipe.size)
-        faults = {}
+        faults: dict[str, None] = {}
         for name in dict.fromkeys(
             name for notebook in notebooks for name in datasets(self.profile, notebook)
         ):
