@@ -9,7 +9,7 @@ run-all: $(READY)
 	@$(BIN)/retinabook run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)") $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -120,7 +120,7 @@ def train(
 def evaluate(
     model: Model,
     data: Data,
-    out: Annotated[Path, Option(help="The folder for the report.")],
+    out: Annotated[Path, Option(help="A new folder for the report.")],
     count_as: Annotated[
         list[str] | None,
         Option(metavar="CLASS=LABEL", help="Count a class of the model as a label of the data."),
@@ -134,13 +134,19 @@ def evaluate(
     prevalence: Annotated[
         float | None, Option(help="Add predictive values at this prevalence, such as 0.05.")
     ] = None,
+    positive: Annotated[str | None, Option(help="The class that the prevalence is of.")] = None,
     patient_pattern: PatientPattern = None,
     images: Images = None,
     column: Columns = None,
     subgroup: Subgroups = None,
 ) -> None:
     """Score a frozen model on a new labelled set."""
-    options = {"unseen_only": unseen_only, "other_patients": other_patients, "prevalence": prevalence}
+    options = {
+        "unseen_only": unseen_only,
+        "other_patients": other_patients,
+        "prevalence": prevalence,
+        "positive": positive,
+    }
     reading = _reading(patient_pattern, images, column, subgroup)
     print(
         retinabook.evaluate(
@@ -155,9 +161,12 @@ def predict(
     model: Model,
     images: Annotated[list[Path], Argument(help="Image files and folders.")],
     out: Annotated[Path, Option(metavar="FILE.csv", help="The table of answers.")],
+    explain: Annotated[
+        Path | None, Option(metavar="DIR", help="Write a heat map for each image here.")
+    ] = None,
 ) -> None:
     """Label images, and say which of them a person should look at."""
-    table = retinabook.predict(model, *images, out=out)
+    table = retinabook.predict(model, *images, out=out, explain=explain)
     referred, unlabelled = table["refer"].sum(), (table["label"] == "").sum()
     counts = f"{len(table):,} images, {referred:,} referred, {unlabelled:,} without a label"
     print(f"{counts}: {out}\n{table['notice'].iloc[0]}")

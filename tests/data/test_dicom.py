@@ -2,6 +2,7 @@ import hashlib
 import io
 
 import numpy as np
+import pandas as pd
 import pydicom
 import pytest
 from PIL import Image
@@ -10,6 +11,8 @@ from pydicom import uid
 from retinabook.data.decoding import UnreadableImage, decode
 from retinabook.data.pseudonyms import align
 from retinabook.data.reading import read
+from retinabook.data.store import each_image
+from retinabook.workbook.own.development import Development
 
 SECRETS = ("Lovelace", "19511210", "MRN4471")
 
@@ -138,3 +141,25 @@ def test_jpeg_frames_decode(tmp_path):
     scan.file_meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
     scan.save_as(tmp_path / "b")
     assert [decode(tmp_path / "b", frame).mean() for frame in (0, 1)] == [40, 200]
+
+
+def test_a_model_knows_its_dicom_patients_whatever_a_manifest_calls_them(tmp_path):
+    for number, patient in enumerate(["MRN4471", "MRN4471", "MRN9000"]):
+        write(tmp_path / f"{number}.dcm", noise(number, 16, 16), patient=patient)
+    paths = [str(tmp_path / f"{number}.dcm") for number in range(3)]
+    rows = pd.DataFrame(
+        {"path": paths, "patient": ["dicom-a", "dicom-b", "dicom-c"], "hash": ["x", "y", "z"]}
+    )
+    Development.of(rows[:1], np.zeros((1, 2))).save(tmp_path)
+    met = Development.load(tmp_path).met(rows[1:], np.ones((2, 2)), 0.1, by_patient=True)
+    assert met.tolist() == ["the same patient id", ""]
+    assert b"MRN4471" not in (tmp_path / "private" / "patients.json").read_bytes()
+
+
+def test_a_volumes_frames_come_in_the_order_asked_for(tmp_path):
+    values = noise(0, 5, 16, 16)
+    write(tmp_path / "volume.dcm", values)
+    rows = pd.DataFrame({"path": str(tmp_path / "volume.dcm"), "frame": [3, 1, 3]})
+    assert np.array_equal(list(each_image(rows, np.squeeze)), values[[3, 1, 3]])
+    with pytest.raises(UnreadableImage):
+        list(each_image(rows.assign(frame=[3, 4, 9]), np.squeeze))

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,8 +10,7 @@ import pandas as pd
 from PIL import Image
 
 from retinabook.data.dataset import Dataset
-from retinabook.data.decoding import decode
-from retinabook.data.store import in_threads
+from retinabook.data.store import each_image
 from retinabook.errors import RetinabookError, suggest
 from retinabook.files import fingerprint, replacing
 
@@ -63,11 +61,10 @@ def damaged(dataset: Dataset, kinds: Sequence[str]) -> Dataset:
     names = [fingerprint(REVISION, *pair) for pair in zip(rows["hash"], rows["condition"], strict=True)]
     paths = [dataset.cache / "damaged" / f"{name}.tif" for name in names]
 
-    def write(position: int) -> None:
-        source, frame, kind = (rows[column].iat[position] for column in ("path", "frame", "condition"))
-        with replacing(paths[position]) as scratch:
-            Image.fromarray(np.squeeze(DAMAGE[kind](decode(Path(source), frame)))).save(scratch)
-
-    list(in_threads(write, [position for position, path in enumerate(paths) if not path.exists()]))
+    for kind in kinds:
+        absent = rows[(rows["condition"] == kind) & np.array([not path.exists() for path in paths])]
+        for position, pixels in zip(absent.index, each_image(absent, DAMAGE[kind]), strict=True):
+            with replacing(paths[position]) as scratch:
+                Image.fromarray(np.squeeze(pixels)).save(scratch)
     changed = {"hash": names, "path": list(map(str, paths)), "frame": 0}
     return replace(dataset, manifest=rows.assign(**changed, image=rows["condition"] + "/" + rows["image"]))

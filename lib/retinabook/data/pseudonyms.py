@@ -6,9 +6,7 @@ to the next. So a pseudonym comes from the patient's scans, and is no function o
 
 import hmac
 import secrets
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -16,34 +14,17 @@ import pandas as pd
 from retinabook.data.dataset import Dataset
 from retinabook.files import fingerprint
 
-_OWN_KEY = secrets.token_bytes(32)
-_KEY: ContextVar[bytes] = ContextVar("key", default=_OWN_KEY)
-
-
-def current_key() -> bytes:
-    return _KEY.get()
-
-
-@contextmanager
-def keyed(key: bytes | None) -> Iterator[None]:
-    """Make tokens with an earlier process's key, so that they can be matched with that process's."""
-    previous = _KEY.set(key or current_key())
-    try:
-        yield
-    finally:
-        _KEY.reset(previous)
+_KEY = secrets.token_bytes(32)
 
 
 def pseudonymise(manifest: pd.DataFrame, raw_ids: Collection[str]) -> tuple[pd.Series, dict[str, str]]:
-    """The patient column without `raw_ids`, and for each pseudonym a token that only its key can match."""
+    """The patient column without `raw_ids`, and for each pseudonym a token that only this process can match."""
     named = manifest[manifest["patient"].isin(raw_ids)]
     names = {
         str(raw): f"dicom-{fingerprint(sorted(hashes))[:12]}"
         for raw, hashes in named.groupby("patient")["hash"]
     }
-    tokens = {
-        name: hmac.new(current_key(), raw.encode(), "sha256").hexdigest() for raw, name in names.items()
-    }
+    tokens = {name: hmac.new(_KEY, raw.encode(), "sha256").hexdigest() for raw, name in names.items()}
     return manifest["patient"].map(lambda patient: names.get(patient, patient)), tokens
 
 

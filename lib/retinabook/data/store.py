@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from retinabook.data.cache import ArrayCache, Rows
-from retinabook.data.decoding import decode
+from retinabook.data.decoding import UnreadableImage, frames
 from retinabook.data.preprocessing import prepare
 from retinabook.recipe import Preprocessing
 
@@ -26,16 +27,32 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], chunk: int = 256) -> 
             yield from pool.map(work, items[start : start + chunk])
 
 
+def each_image(rows: pd.DataFrame, work: Callable[[np.ndarray], R]) -> Iterator[R]:
+    """`work` on each manifest row's pixels, in order. Neighbouring rows of one volume share a pass over its file."""
+
+    def one_file(place: tuple[Path, list[int]]) -> list[R]:
+        path, wanted = place
+        first, kept = min(wanted), set(wanted)
+        span = zip(range(first, max(wanted) + 1), frames(path, first), strict=False)
+        done = {number: work(frame.pixels) for number, frame in span if number in kept}
+        if len(done) < len(kept):
+            raise UnreadableImage(path, f"it has no frame {max(wanted)}")
+        return [done[number] for number in wanted]
+
+    runs = groupby(zip(rows["path"], rows["frame"], strict=True), key=lambda place: place[0])
+    places = [(Path(path), [frame for _, frame in run]) for path, run in runs]
+    for results in in_threads(one_file, places, chunk=max(256 * len(places) // max(len(rows), 1), 2)):
+        yield from results
+
+
 def image_store(size: int, cache: Path, kind: Preprocessing = "resize") -> ArrayCache:
     return ArrayCache(cache / "images" / f"{kind}-{size}px-{REVISION}")
 
 
 def stored_images(rows: pd.DataFrame, size: int, cache: Path, kind: Preprocessing = "resize") -> Rows:
     """The manifest rows' images, each (size, size, 1) if grey and (size, size, 3) otherwise."""
-    paths, frames = rows["path"].tolist(), rows["frame"].tolist()
 
-    def prepared(position: int) -> np.ndarray:
-        return prepare(decode(Path(paths[position]), frames[position]), kind, size)[0]
+    def prepared(absent: list[int]) -> Iterator[np.ndarray]:
+        return each_image(rows.iloc[absent], lambda pixels: prepare(pixels, kind, size)[0])
 
-    store = image_store(size, cache, kind)
-    return store.get(rows["hash"].tolist(), lambda absent: in_threads(prepared, absent))
+    return image_store(size, cache, kind).get(rows["hash"].tolist(), prepared)

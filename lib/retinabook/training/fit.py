@@ -20,7 +20,7 @@ from retinabook.training.solvers import solve
 
 # Epochs quicker than this share a checkpoint, since writing one would cost more than repeating them.
 CHECKPOINT_SECONDS = 2.0
-# A solver gets fewer views of a large set, which bounds its memory.
+# A solver gets fewer views of a large set, and then fewer images, which bounds its memory.
 SOLVED_ROWS = 20_000
 
 
@@ -76,9 +76,13 @@ def _solve_logits(learner: Learner) -> dict[str, Any]:
     """Fit the last layer to the embeddings of the training views. The history counts that as one more stage."""
     job, tail, began = learner.job, learner.tail(), time.monotonic()
     job.run.status.write_text("solving the last layer")
-    recipe, width, labels = job.recipe, len(job.classes), job.labels(job.train)
+    recipe, width = job.recipe, len(job.classes)
+    # Rows are in order of their hashes, so the first are a fair sample. Weighted classes each get an equal part.
+    by_class = recipe.class_weights and len(job.train) > SOLVED_ROWS
+    rows = job.train.groupby("label").head(SOLVED_ROWS // width) if by_class else job.train.head(SOLVED_ROWS)
+    labels = job.labels(rows)
     views = min(recipe.views if isinstance(recipe.views, int) else 2, max(SOLVED_ROWS // len(labels), 1))
-    feed = Feed(job.train, recipe.replace(views=views), tail.trunk, job.cache, training=True)
+    feed = Feed(rows, recipe.replace(views=views), tail.trunk, job.cache, training=True)
     embeddings = np.stack([tail.score(feed, view)[:, width:] for view in range(int(feed.views))])
     if not np.isfinite(embeddings).all():
         raise DivergedError("its features stopped being numbers; lower its learning rate")

@@ -84,9 +84,13 @@ class Runs:
             self._predict([(job, fold, rows) for job, fold in self.jobs], other, protocol, "test")
         )
 
-    def under_damage(self, kinds: Sequence[str]) -> dict[str, Predictions]:
-        """For each kind of damage, every run on damaged copies of its own test images."""
-        tests = {fold: self.split.rows("test", fold) for fold in {fold for _, fold in self.jobs}}
+    def under_damage(self, kinds: Sequence[str], most: int = 1000) -> dict[str, Predictions]:
+        """For each kind of damage, every run on damaged copies of its own test images.
+
+        The copies are files, so a fold gives at most `most` images: the first by content hash.
+        """
+        folds = {fold for _, fold in self.jobs}
+        tests = {fold: self.split.rows("test", fold).sort_values("hash").head(most) for fold in folds}
         rows = {
             fold: damaged(replace(self.split.dataset, manifest=test), kinds).manifest
             for fold, test in tests.items()

@@ -166,6 +166,7 @@ class Book:
         measured = {task: self.measured(e) if isinstance(e, Runs) else e for task, e in tasks.items()}
         used = {planned.source for planned in plan(self.profile, self.page.notebook)}
         reduced = any(recipes.is_reduced(name, self.profile) for name in used)
+        reduced |= recipes.searches_less(self.study, self.profile)
         data = "; ".join(dict.fromkeys(each.predictions.caption for each in measured.values()))
         table = paper.verdicts(measured, reduced, self.profile.resamples)
         self.show(table, "verdicts", f"The paper's claims, judged on {data}", headline=True)

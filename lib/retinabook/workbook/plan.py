@@ -93,12 +93,13 @@ def _tuning(profile: Profile) -> Iterator[Planned]:
         source, variants(recipe.replace(input_scale=1 / 255), study.misfed, note="÷ 255"), alone, study.split
     )
     dropped = variants(recipe.replace(dropout=study.dropout), study.tuned, note="dropout")
-    yield from _each(source, dropped, pooled, study.split)
+    yield from _each(source, dropped, pooled, study.split, study.paper_split)
     yield from _each(source, variants(recipe, study.tuned), alone, Splitting(folds=study.wilcoxon_folds))
     swarmed = variants(recipe, study.tuned, note="swarm trials")
     yield from _each(source, swarmed, alone, study.split, times=trials)
-    if study.tune_pooled:
-        yield from _each(source, swarmed[:1], pooled, study.split, times=trials)
+    if study.tune_everywhere:
+        yield from _each(source, swarmed[:1], pooled, study.split, study.paper_split, times=trials)
+        yield from _each(source, swarmed[:1], alone, study.paper_split, times=trials)
     (compared,) = variants(recipe, [study.compared], note="search trials")
     searches = 3 * len(study.search_seeds) - (study.compared in study.tuned)
     yield Planned(source, compared, alone, study.split, searches * trials)
@@ -115,6 +116,21 @@ def _explanations(profile: Profile) -> Iterator[Planned]:
             study.split,
             times=0,
         )
+    scaling, recipe = profile.scaling, scaled_recipe(RECOMMENDED[0], profile)
+    yield from _each(RECOMMENDED[0], [recipe], (scaling.dataset,), scaling.split)
+    if profile.phantoms is None:  # The pointing game's phantoms are counted as a share of notebook 02's.
+        own, leak = profile.explanations.phantoms, scaling.leak_phantoms
+        share = own.patients * own.scans_per_patient / (leak.patients * leak.scans_per_patient)
+        small = recipe.replace(size=profile.explanations.phantom_size)
+        yield from _each(RECOMMENDED[0], [small], (LEAK_PHANTOMS,), Splitting(), share=share)
+
+
+def _latency(profile: Profile) -> Iterator[Planned]:
+    """It loads runs of notebooks 02 and 06, and trains them only where those have not run."""
+    study, source = profile.scaling, STUDY_RECIPES["scaling"]
+    scaled = variants(scaled_recipe(source, profile), profile.latency.exports.scaled)
+    for name, recipes in ((source, scaled), (RECOMMENDED[0], [scaled_recipe(RECOMMENDED[0], profile)])):
+        yield from _each(name, recipes, (study.dataset,), study.split, times=0)
 
 
 def _generalisation(profile: Profile) -> Iterator[Planned]:
@@ -123,7 +139,8 @@ def _generalisation(profile: Profile) -> Iterator[Planned]:
         scaled_recipe(name, profile) for name in (STUDY_RECIPES["scaling"], *RECOMMENDED)
     )
     yield from _each(STUDY_RECIPES["scaling"], [papers], scans, scaling.split, scaling.paper_split, times=0)
-    yield from _each(RECOMMENDED[0], [oct_recipe], scans, scaling.split, scaling.paper_split)
+    yield from _each(RECOMMENDED[0], [oct_recipe], scans, scaling.split, times=0)
+    yield from _each(RECOMMENDED[0], [oct_recipe], scans, scaling.paper_split)
     for share in profile.generalisation.training_shares:
         yield from _each(RECOMMENDED[0], [oct_recipe], scans, scaling.split, share=share)
     yield from _each(RECOMMENDED[1], [fundus], (cataract.cohort,), cataract.cohort_split)
@@ -143,4 +160,5 @@ _PLANNERS = {
     "neonet": _neonet,
     "tuning": _tuning,
     "explanations": _explanations,
+    "latency": _latency,
 }

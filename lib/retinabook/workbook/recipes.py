@@ -7,7 +7,7 @@ from retinabook.errors import RetinabookError, suggest
 from retinabook.models.catalogue import backbone
 from retinabook.recipe import Recipe
 from retinabook.workbook import params
-from retinabook.workbook.profile import Profile
+from retinabook.workbook.profile import Profile, load_profile
 
 
 def recipe_folder() -> Path:
@@ -41,7 +41,21 @@ def scaled_recipe(name: str, profile: Profile) -> Recipe:
 def is_reduced(name: str, profile: Profile) -> bool:
     """Whether the profile trains this recipe otherwise than its paper did."""
     own = load_recipe(name)
-    return scaled_recipe(name, profile) != own.replace(weights="none" if own.weights == "none" else "keras")
+    return with_weight_file(scaled_recipe(name, profile), profile) != own.replace(
+        weights="none" if own.weights == "none" else "keras"
+    )
+
+
+def searches_less(study: str, profile: Profile) -> bool:
+    """Whether the profile gives a study another grid, swarm or dropout than its paper had."""
+    own, full = (
+        getattr(profile, study),
+        getattr(load_profile(params.SHIPPED / "params" / "paper.yaml"), study),
+    )
+    return any(
+        getattr(own, key, None) != getattr(full, key, None)
+        for key in ("grid", "particles", "iterations", "dropout")
+    )
 
 
 def check_keys(profile: Profile) -> None:

@@ -125,7 +125,7 @@ def test_nothing_of_the_users_is_overwritten(model, own, other):
         retinabook.predict(model, own, out=own / "labels.csv")
     with pytest.raises(RetinabookError, match="exists already"):
         retinabook.train(own, model)
-    with pytest.raises(RetinabookError, match="holds other files"):
+    with pytest.raises(RetinabookError, match="exists already"):
         retinabook.evaluate(model, other, model)
     assert (own / "labels.csv").read_bytes() == before
 
@@ -135,7 +135,7 @@ def test_evaluate_scores_new_patients_with_merged_classes(model, other, tmp_path
         label=lambda rows: np.where(rows.label == "Normal", "NORMAL", "ill")
     )
     table.to_csv(tmp_path / "two.csv", index=False)
-    with pytest.raises(RetinabookError, match="has the label 'ill'.*--count-as"):
+    with pytest.raises(RetinabookError, match=r"has the label 'ill'.*--count-as"):
         retinabook.evaluate(model, tmp_path / "two.csv", tmp_path / "report", images=other)
     count_as = {name: "ill" for name in LABELS.values() if name != "Normal"}
     found = retinabook.evaluate(
@@ -226,4 +226,29 @@ def test_the_recipe_suits_the_images_and_their_grades(own, tmp_path):
         == grades(["normal", "severe"])
         == grades(["normal", "mild", "glaucoma"])
         == ()
+    )
+
+
+def test_a_token_validation_folder_is_carved_anew(own):
+    dataset = read(own / "labels.csv")
+    split = dataset.split(validation=0.02, seed=5)
+    dataset.manifest["partition"] = dataset.manifest.image.map(split.table.set_index("image").role)
+    kept = honest_split(dataset)
+    assert kept.rows("test").image.tolist() == split.rows("test").image.tolist()
+    assert len(kept.rows("validation")) > 3 * len(split.rows("validation"))
+
+
+def test_a_prevalence_needs_to_know_which_class_is_the_disease(model, other, tmp_path):
+    table = pd.read_csv(other / "labels.csv")
+    table.assign(label=np.where(table.label == "Normal", "clear", "AMD")).to_csv(
+        tmp_path / "two.csv", index=False
+    )
+    count_as = {name: "clear" if name == "Normal" else "AMD" for name in LABELS.values()}
+    options = {"images": other, "count_as": count_as, "prevalence": 0.05}
+    with pytest.raises(RetinabookError, match="--positive AMD"):
+        retinabook.evaluate(model, tmp_path / "two.csv", tmp_path / "report", **options)
+    found = retinabook.evaluate(model, tmp_path / "two.csv", tmp_path / "report", positive="amd", **options)
+    assert found.figure("sensitivity")[:5] == found.figure("recall:AMD")[:5]
+    assert "Finding AMD at a prevalence of 0.05" in (tmp_path / "report" / "index.html").read_text(
+        encoding="utf-8"
     )

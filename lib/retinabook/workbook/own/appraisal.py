@@ -12,8 +12,6 @@ from retinabook.inference.predictor import Predictor
 from retinabook.inference.saved_model import SavedModel
 from retinabook.workbook.own.scoring import Scored
 
-HEALTHY = ("normal", "healthy", "negative", "no", "none", "0")
-
 
 @dataclass(frozen=True, eq=False)
 class Appraisal:
@@ -29,6 +27,7 @@ class Appraisal:
     subgroups: pd.DataFrame
     crossed: pd.DataFrame | None
     merged: Mapping[str, str]
+    screening: tuple[str, float] | None
 
     def figure(self, metric: str) -> str:
         return evaluation.figure(pd.concat([self.scores, self.trust]), metric)
@@ -48,7 +47,7 @@ def appraise(
     protocol: str,
     *,
     mapping: Mapping[str, str] | None = None,
-    prevalence: float | None = None,
+    screening: tuple[str, float] | None = None,
     crossed: Predictions | None = None,
 ) -> Appraisal:
     """Every image is scored by its likeliest class, also where `predict` would refer it or give no label."""
@@ -60,10 +59,11 @@ def appraise(
     trust = []
     if mapping and merged:
         before, after = evaluation.regroup(before, mapping), evaluation.regroup(after, mapping)
-    else:  # The thresholds were set for the model's own classes.
+    if len(after.classes) == len(model.classes):  # The thresholds do not hold for merged classes.
         trust += [evaluation.referral(after, safeguards), evaluation.conformal(after, safeguards)]
-    if prevalence is not None:
-        healthy, ill = sorted(after.classes, key=lambda name: name.casefold() not in HEALTHY)
+    if screening:
+        ill, prevalence = screening
+        (healthy,) = set(after.classes) - {ill}
         trust.append(
             evaluation.predictive_values(evaluation.binary(after, [ill], (healthy, ill)), prevalence)
         )
@@ -80,4 +80,5 @@ def appraise(
         evaluation.subgroups(after, list(dict.fromkeys(columns))),
         None if crossed is None else evaluation.score(crossed),
         merged,
+        screening,
     )

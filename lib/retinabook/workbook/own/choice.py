@@ -1,5 +1,6 @@
 """Which form of the recommended recipe, and which split, suit a data set."""
 
+import contextlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,11 +13,14 @@ from retinabook.data.splits import ROLES, Split
 from retinabook.errors import RetinabookError
 from retinabook.inference.familiarity import appearance
 from retinabook.recipe import Recipe
+from retinabook.workbook.profile import Splitting
 from retinabook.workbook.recipes import load_recipe
+from retinabook.workbook.sources import divide
 
 RECOMMENDED = "recommended"
 SEVERITIES = ("normal", "none", "mild", "moderate", "severe", "proliferative")
 SAMPLED_IMAGES = 500
+VALIDATION_IMAGES = 500
 
 
 def saturations(dataset: Dataset, rows: pd.DataFrame) -> np.ndarray:
@@ -59,9 +63,15 @@ def suited(dataset: Dataset, recipe: Recipe | Path | str, ordered: Sequence[str]
 
 
 def honest_split(dataset: Dataset) -> Split:
-    """The data's own split where it has one that no patient or copy crosses, and otherwise one by patient."""
+    """The data's own split where no patient or copy crosses it, and otherwise one by patient.
+
+    A token validation folder can't set thresholds, so it returns to training and a larger part is carved.
+    """
     if dataset.manifest["partition"].isin(ROLES).all():
-        supplied = dataset.split("supplied")
-        if (supplied.table.groupby("group")["role"].nunique() == 1).all():
-            return supplied
+        with contextlib.suppress(RetinabookError):
+            supplied = dataset.split("supplied")
+            if len(supplied.rows("validation")) < min(0.1 * len(supplied.rows("train")), VALIDATION_IMAGES):
+                supplied = divide(dataset, Splitting(by="supplied", redivide=True))
+            if (supplied.table.groupby("group")["role"].nunique() == 1).all():
+                return supplied
     return dataset.split("patient")

@@ -1,6 +1,8 @@
 """The record of which scans and patients a model has met, so that none is ever scored as new."""
 
+import hmac
 import json
+import secrets
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -8,8 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from retinabook.data.dataset import Dataset
-from retinabook.data.pseudonyms import current_key
+from retinabook.data import dicom
 from retinabook.files import write_text
 from retinabook.inference.familiarity import nearest_distance
 
@@ -27,9 +28,10 @@ class Development:
     key: bytes | None
 
     @classmethod
-    def of(cls, dataset: Dataset, rows: pd.DataFrame, sketches: np.ndarray) -> Self:
-        patients = sorted(set(_identities(dataset, rows)) - {""})
-        return cls(rows["hash"].to_numpy("S"), sketches, patients, current_key())
+    def of(cls, rows: pd.DataFrame, sketches: np.ndarray) -> Self:
+        key = secrets.token_bytes(32)
+        patients = sorted({*rows["patient"], *_dicom_tokens(rows, key)} - {""})
+        return cls(rows["hash"].to_numpy("S"), sketches, patients, key)
 
     def save(self, folder: Path) -> None:
         assert self.key is not None
@@ -45,18 +47,24 @@ class Development:
             return cls(scans["hashes"], scans["sketches"], private.get("patients"), key)
 
     def met(
-        self, dataset: Dataset, sketches: np.ndarray, copy_distance: float, by_patient: bool
+        self, rows: pd.DataFrame, sketches: np.ndarray, copy_distance: float, by_patient: bool
     ) -> pd.Series:
         """For each row, how the model has met it, or nothing."""
-        rows = dataset.manifest
+        known = self.patients if by_patient and self.patients else []
+        same = rows["patient"].isin(known) | _dicom_tokens(rows, self.key or b"").isin(known)
         ways = {
             "the same file": np.isin(rows["hash"].to_numpy("S"), self.hashes),
             "a copy": nearest_distance(sketches, self.sketches) < copy_distance,
-            "the same patient id": by_patient & _identities(dataset, rows).isin(self.patients or ()),
+            "the same patient id": same,
         }
         return pd.Series(np.select(list(ways.values()), list(ways), ""), rows.index)
 
 
-def _identities(dataset: Dataset, rows: pd.DataFrame) -> pd.Series:
-    """A DICOM patient's pseudonym differs between data sets, but under one key their token does not."""
-    return rows["patient"].map(lambda patient: dataset.identities.get(patient, patient))
+def _dicom_tokens(rows: pd.DataFrame, key: bytes) -> pd.Series:
+    """A keyed digest of each header's patient id. A manifest's pseudonyms differ between sets, and these do not."""
+
+    def token(path: Path) -> str:
+        patient = dicom.header(path).patient if dicom.is_dicom(path) else ""
+        return patient and hmac.new(key, patient.encode(), "sha256").hexdigest()
+
+    return rows["path"].map({path: token(Path(path)) for path in rows["path"].unique()})

@@ -1,5 +1,6 @@
 """The `evaluate` verb: a frozen model on a new labelled set."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,14 +11,15 @@ import pandas as pd
 from retinabook.data.dataset import Dataset
 from retinabook.data.duplicates import find_copies
 from retinabook.data.groups import join
-from retinabook.data.pseudonyms import keyed
 from retinabook.data.reading import read
 from retinabook.errors import RetinabookError
 from retinabook.inference.predictor import Predictor
 from retinabook.workbook.own.appraisal import Appraisal, appraise
 from retinabook.workbook.own.development import Development
-from retinabook.workbook.own.report import check_report_folder, write_report
+from retinabook.workbook.own.report import check_unused, write_report
 from retinabook.workbook.own.scoring import Scored
+
+HEALTHY = ("normal", "healthy", "control", "negative", "no", "non", "none", "0")
 
 
 def evaluate(
@@ -29,25 +31,27 @@ def evaluate(
     unseen_only: bool = False,
     other_patients: bool = False,
     prevalence: float | None = None,
+    positive: str | None = None,
     **read_options: Any,
 ) -> Appraisal:
     """Score the model and write a report in `out`. Scans and patients that it has met are refused.
 
     `count_as` maps the model's classes to the data's, as in {"CNV": "DME"}. `unseen_only` leaves out what the
-    model has met. `other_patients` states that equal ids here are other people. `prevalence` adds predictive values.
+    model has met. `other_patients` states that equal ids here are other people. `prevalence` adds predictive
+    values for the class `positive`.
     """
     out, predictor = Path(out).expanduser(), Predictor(model)
-    check_report_folder(out)
+    check_unused(out)
     development = Development.load(predictor.model.folder)
-    with keyed(development.key):
-        dataset = data if isinstance(data, Dataset) else read(data, **read_options)
+    dataset = data if isinstance(data, Dataset) else read(data, **read_options)
     dataset, mapping = _matched(dataset, predictor.model.classes, count_as or {})
-    if prevalence is not None and (len(set(mapping.values())) != 2 or not 0 < prevalence < 1):
-        raise RetinabookError(
-            "prevalence must lie between 0 and 1, and needs two classes. Merge them with --count-as."
-        )
+    screening = (
+        None if prevalence is None else _screening(sorted(set(mapping.values())), prevalence, positive)
+    )
     scored = Scored.by(predictor, dataset.manifest.assign(group=join(dataset.manifest, find_copies(dataset))))
-    met = development.met(dataset, scored.sketches, predictor.model.familiarity.limits[2], not other_patients)
+    met = development.met(
+        scored.rows, scored.sketches, predictor.model.familiarity.limits[2], not other_patients
+    )
     seen = scored.rows["group"].isin(scored.rows["group"][met != ""])
     if seen.all() or (seen.any() and not unseen_only):
         raise RetinabookError(_refusal(scored.rows, met, bool(seen.all())))
@@ -57,11 +61,26 @@ def evaluate(
         dataset.has_patients and development.patients is not None and predictor.model.facts["has_patients"]
     )
     protocol = "new images" if checked else "new images, not known to be patient-disjoint"
-    found = appraise(
-        predictor, scored.where(~seen), dataset, protocol, mapping=mapping, prevalence=prevalence
-    )
+    found = appraise(predictor, scored.where(~seen), dataset, protocol, mapping=mapping, screening=screening)
     write_report(found, out, "Evaluation")
     return found
+
+
+def _screening(classes: list[str], prevalence: float, positive: str | None) -> tuple[str, float]:
+    """The class that counts as the disease, which is guessed only where the other is plainly healthy."""
+    if len(classes) != 2 or not 0 < prevalence < 1:
+        raise RetinabookError(
+            "prevalence must lie between 0 and 1, and needs two classes. Merge them with --count-as."
+        )
+    if positive is None:
+        ill = [name for name in classes if re.split(r"[\s_-]", name.casefold())[0] not in HEALTHY]
+    else:
+        ill = [name for name in classes if name.casefold() == positive.casefold()]
+    if len(ill) != 1:
+        raise RetinabookError(
+            f"Say which class the prevalence is of: --positive {classes[0]}, or --positive {classes[1]}."
+        )
+    return ill[0], prevalence
 
 
 def _matched(

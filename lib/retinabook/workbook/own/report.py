@@ -7,21 +7,21 @@ import pandas as pd
 from retinabook import evaluation, plots
 from retinabook.errors import RetinabookError
 from retinabook.files import write_text
-from retinabook.inference.saved_model import NOTICE, SETTINGS
+from retinabook.inference.saved_model import NOTICE
 from retinabook.workbook.html import embedded, render
 from retinabook.workbook.own.appraisal import Appraisal
 from retinabook.workbook.own.development import PRIVATE
 from retinabook.workbook.own.reporting import checklist, methods
 from retinabook.workbook.spreadsheets import write_csv
 
+SCREENING = ("sensitivity", "specificity", "ppv", "npv")
 METRICS = ("accuracy", "balanced_accuracy", "macro_f1", "auc", "kappa")
 
 
-def check_report_folder(out: Path) -> None:
-    """Only an earlier evaluation is ever replaced."""
-    is_evaluation = (out / "checklist.csv").exists() and not (out / SETTINGS).exists()
-    if out.exists() and not is_evaluation and (not out.is_dir() or any(out.iterdir())):
-        raise RetinabookError(f"{out} holds other files. Name a new folder for the evaluation.")
+def check_unused(out: Path) -> None:
+    """No folder is ever replaced, since authors fill in the checklist and edit the methods."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise RetinabookError(f"{out} exists already, and is left as it is. Name a new folder.")
 
 
 def write_report(found: Appraisal, folder: Path, title: str) -> None:
@@ -34,8 +34,13 @@ def write_report(found: Appraisal, folder: Path, title: str) -> None:
         "Each class against the rest": by_class.drop(columns="Model").rename(
             columns={"Recall": "Sensitivity"}
         ),
-        "Calibration, referral when unsure, and prediction sets": _listed(found.trust),
+        "Calibration, referral when unsure, and prediction sets": _listed(
+            found.trust[~found.trust["metric"].isin(SCREENING)]
+        ),
     }
+    if found.screening:
+        values = found.trust[found.trust["metric"].isin(SCREENING)]
+        tables["Finding {} at a prevalence of {:.3g}".format(*found.screening)] = _listed(values)
     if found.crossed is not None:
         heading = f"Cross-validation of the recipe: {found.crossed['protocol'].iloc[0]}"
         tables[heading] = _listed(found.crossed[found.crossed["metric"].isin(metrics)])

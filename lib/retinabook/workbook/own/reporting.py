@@ -51,6 +51,7 @@ def methods(found: Appraisal) -> str:
         f"Images were {PREPROCESSING[recipe.preprocessing]} to {recipe.size} × {recipe.size} pixels.",
         _network(facts),
         _fitting(recipe),
+        _imbalance(recipe),
         f"On the validation images alone, a temperature of {guards['temperature']:.2f} was fitted, with thresholds "
         f"that aim to refer {guards['referral_share']:.0%} of images and to give "
         f"{guards['coverage']:.0%} prediction sets.",
@@ -82,9 +83,7 @@ def checklist(found: Appraisal) -> pd.DataFrame:
         "Predictors and preprocessing": f"Pixels alone, {PREPROCESSING[recipe.preprocessing]} to {recipe.size} px",
         "Model and initialisation": _network(facts),
         "Training, augmentation and selection": _fitting(recipe),
-        "Class imbalance": "Classes weighted equally, so probabilities assume equal prevalence"
-        if recipe.class_weights
-        else "No weights",
+        "Class imbalance": _imbalance(recipe) or "Natural sampling, without weights",
         "Output and thresholds": "The likeliest class; "
         + ", ".join(f"{k} {v:.3g}" for k, v in found.model.safeguards.items()),
         "Discrimination": f"AUC {found.figure('auc')}; accuracy {found.figure('accuracy')}",
@@ -140,6 +139,16 @@ def _fitting(recipe: Recipe) -> str:
             f"Augmentation ({', '.join(changes)}) gave {recipe.views} views of each training image."
         )
     return " ".join([*sentences, SOLVERS[recipe.head.solver]]).strip()
+
+
+def _imbalance(recipe: Recipe) -> str:
+    remedies = {
+        "Classes were weighted equally, so probabilities assume equal prevalence.": recipe.class_weights,
+        f"Each class was oversampled by its shortfall to the power {recipe.balance:g}.": recipe.balance,
+        f"The last class was shown {recipe.repeat_last_class:g} times as often.": recipe.repeat_last_class
+        > 1,
+    }
+    return " ".join(sentence for sentence, used in remedies.items() if used)
 
 
 def _software(facts: dict[str, Any]) -> str:

@@ -1,15 +1,13 @@
 """A saved model's answers on labelled images, by the path that `predict` takes."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from retinabook.data.dataset import Dataset
-from retinabook.data.decoding import decode
-from retinabook.data.store import in_threads
+from retinabook.data.store import each_image
 from retinabook.evaluation.predictions import Predictions
 from retinabook.inference.predictor import Predictor
 
@@ -24,10 +22,7 @@ class Scored:
 
     @classmethod
     def by(cls, predictor: Predictor, rows: pd.DataFrame) -> Self:
-        places = list(zip(rows["path"], rows["frame"], strict=True))
-        images = in_threads(
-            lambda place: predictor.prepare(decode(Path(place[0]), place[1])), places, chunk=64
-        )
+        images = each_image(rows, predictor.prepare)
         sketch = predictor.model.familiarity.sketch
         found = [
             (a.label, "; ".join(a.reasons), a.logits.copy(), sketch(a.embedding[None])[0])

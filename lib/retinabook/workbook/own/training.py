@@ -28,7 +28,7 @@ from retinabook.training.trainer import Trainer
 from retinabook.workbook.own.appraisal import Appraisal, appraise
 from retinabook.workbook.own.choice import RECOMMENDED, honest_split, saturations, suited
 from retinabook.workbook.own.development import PRIVATE, Development
-from retinabook.workbook.own.report import write_report
+from retinabook.workbook.own.report import check_unused, write_report
 from retinabook.workbook.own.reporting import training_facts
 from retinabook.workbook.own.scoring import Scored
 from retinabook.workbook.spreadsheets import write_csv
@@ -53,8 +53,7 @@ def train(
     beside `out` until the model is saved, so the same call resumes. `read_options` are those of `read`.
     """
     out = Path(out).expanduser().resolve()
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise RetinabookError(f"{out} exists already, and is left as it is. Name a new folder for the model.")
+    check_unused(out)
     if folds is not None and folds < 2:
         raise RetinabookError(f"Cross-validation needs at least 2 folds, but folds is {folds}.")
     with (
@@ -121,9 +120,9 @@ def _package(runs: Runs, folder: Path, crossed: evaluation.Predictions | None) -
     )
     model.save()
     met = pd.concat([split.rows("train"), split.rows("validation")])
-    Development.of(
-        dataset, met, familiarity.sketch(np.concatenate([train.embeddings, validation.embeddings]))
-    ).save(folder)
+    Development.of(met, familiarity.sketch(np.concatenate([train.embeddings, validation.embeddings]))).save(
+        folder
+    )
     write_csv(split.table, folder / PRIVATE / "split.csv")
     predictor = Predictor(model)
     found = appraise(
