@@ -21,6 +21,10 @@ tuning:
   paper_split: {by: image, validation: 0.27, test: 0.1, redivide: false}
   wilcoxon_folds: 6
   search_seeds: [0, 1]
-explanations: {per_class: 1}
-latency: {runtimes: [eager, openvino], warm_up: 10, repeats: 30}
+explanations: {per_class: 1, scored: 60, randomised: 12, phantoms: {patients: 300}}
+latency:
+  runtimes: [eager, openvino]
+  warm_up: 10
+  repeats: 30
+  exports: {scaled: [efficientnet-b0], calibration: 100, warm_up: 10, repeats: 30}
 generalisation: {training_shares: [0.05, 0.2]}

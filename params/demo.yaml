@@ -40,6 +40,11 @@ tuning:
   wilcoxon_folds: 3
   particles: 3
   iterations: 2
-explanations: {score_cam_channels: 32, shap_evaluations: 100}
-latency: {variants: [efficientnet-b0, efficientnet-b1], runtimes: [eager, openvino], warm_up: 3, repeats: 10}
+explanations: {backbones: [mobilenet-v2], shap_evaluations: 100, scored: 12, randomised: 3, steps: 6}
+latency:
+  runtimes: [eager]
+  warm_up: 1
+  repeats: 3
+  memory: false
+  exports: {scaled: [], calibration: 24, warm_up: 2, repeats: 8}
 generalisation: {training_shares: [0.3]}

@@ -26,7 +26,7 @@ scaling:
   variants: [efficientnet-b0, efficientnet-b1, efficientnet-b2]
   seeds: [42]
 cataract:
-  cohort_split: {folds: 5}
+  cohort_split: {folds: 3}
   quality: {size: 288}
 neonet:
   dataset: kermany
@@ -42,11 +42,23 @@ tuning:
   split: {validation: 0.15, folds: 5}
   paper_split: {by: image, validation: 0.15, folds: 5, redivide: false}
   backbones: [inception-v3, mobilenet-v2, resnet50]
-  tune_pooled: false
+  tune_everywhere: false
   misfed: [resnet50]
   wilcoxon_folds: 6
   search_seeds: [0, 1]
-explanations: {per_class: 1, score_cam_channels: 64, shap_evaluations: 300}
-latency: {variants: [efficientnet-b0, efficientnet-b1, efficientnet-b2], warm_up: 10, repeats: 30}
+explanations:
+  per_class: 1
+  score_cam_channels: 32
+  shap_evaluations: 160
+  scored: 16
+  randomised: 4
+  steps: 8
+  phantoms: {patients: 80}
+  phantom_size: 128
+latency:
+  runtimes: [eager, openvino]
+  warm_up: 2
+  repeats: 8
+  exports: {scaled: [efficientnet-b0], calibration: 48, warm_up: 3, repeats: 15}
 generalisation: {external: mexico-dme, training_shares: [0.125, 0.25, 0.5]}
 own_images: {example: mexico-dme}

@@ -56,7 +56,7 @@ tuning:
   backbones: [inception-v3, mobilenet-v2, densenet121, vgg16, vgg19, resnet50,
               efficientnet-b7, efficientnet-v2s, inception-resnet-v2]
   tuned: [inception-v3, mobilenet-v2]
-  tune_pooled: true  # whether the first of them is also tuned on the pooled set
+  tune_everywhere: true  # whether the first of them is also tuned on the pooled set and the paper's split
   misfed: [resnet50, efficientnet-b7]
   dropout: 0.5
   wilcoxon_folds: 10
@@ -68,16 +68,29 @@ tuning:
 explanations:
   backbones: [inception-v3, mobilenet-v2]
   per_class: 2
-  score_cam_channels: 256
+  score_cam_channels: 256  # tried, while the rest are estimated; null tries all
   shap_evaluations: 1000
+  scored: 200  # test scans on which the methods are scored, one per patient
+  randomised: 50  # how many of them are mapped again with randomised weights
+  steps: 20  # of each deletion and insertion curve
+  phantoms: {patients: 800}  # for the pointing game, where the profile's own scans are real
+  phantom_size: 224
 
 latency:
   variants: [efficientnet-b0, efficientnet-b1, efficientnet-b2, efficientnet-b3,
              efficientnet-b4, efficientnet-b5, efficientnet-b6, efficientnet-b7]
+  others: [neonet, mobilenet-v2, inception-v3, recommended]
   size: 224
-  runtimes: [eager, predict, tf-function, openvino]
+  runtimes: [eager, predict, tf-function, litert, openvino]
   warm_up: 50
   repeats: 200
+  memory: true  # a new Keras process for each network, so that its peak memory is its own
+  exports:  # the recommended model and these of notebook 02's, trained, timed and re-scored
+    scaled: [efficientnet-b0, efficientnet-b1, efficientnet-b7]
+    runtimes: [eager, predict, tf-function, litert, openvino, openvino-int8]
+    calibration: 300  # training images that set int8's ranges
+    warm_up: 50
+    repeats: 200
 
 generalisation:
   external: octdl

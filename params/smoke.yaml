@@ -33,10 +33,14 @@ neonet:
   untuned: [scratch-lenet]
 tuning:
   wilcoxon_folds: 2
-  tune_pooled: true
+  tune_everywhere: true
   particles: 2
   iterations: 1
   search_seeds: [0]
-explanations: {backbones: [mobilenet-v2], score_cam_channels: 8, shap_evaluations: 20}
-latency: {variants: [efficientnet-b0], size: 64, warm_up: 1, repeats: 3}
+explanations: {score_cam_channels: 8, shap_evaluations: 20, scored: 4, randomised: 2, steps: 2}
+latency:
+  variants: [efficientnet-b0]
+  others: []
+  size: 64
+  exports: {runtimes: [tf-function, openvino], warm_up: 1, repeats: 3}
 generalisation: {damage: [noise], training_shares: [0.6]}

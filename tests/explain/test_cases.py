@@ -8,7 +8,7 @@ from retinabook.data.dataset import Dataset
 from retinabook.errors import RetinabookError
 from retinabook.evaluation.predictions import Predictions
 from retinabook.explain import explain_cases, heat_maps
-from retinabook.explain.cases import choose_cases
+from retinabook.explain.cases import choose_cases, sample_cases
 from retinabook.models.backend import keras
 
 NAMES = [f"{number}.png" for number in range(7)]
@@ -48,6 +48,17 @@ def test_the_rule_picks_typical_successes_and_the_worst_errors_in_any_order(pred
     shuffled = Predictions(predictions.table.sample(frac=1, random_state=seed), ("A", "B"), "toy", "")
     assert choose_cases(shuffled)["image"].tolist() == ["1.png", "5.png"]
     assert choose_cases(shuffled, per_class=5, wrong=True)["image"].tolist() == ["4.png", "3.png"]
+
+
+def test_a_sample_takes_the_classes_in_turn_and_each_patient_once(predictions):
+    table = predictions.table.assign(group=list("ppqqrst"))
+    first, second = (
+        sample_cases(Predictions(table.sample(frac=1, random_state=seed), ("A", "B"), "toy", ""), 9)
+        for seed in range(2)
+    )
+    assert first.equals(second)
+    assert "".join(first["label"]) == "ABABA"
+    assert table.set_index("image").loc[first["image"], "group"].is_unique
 
 
 def test_cases_hold_their_own_images_and_flag_blank_maps(model, dataset, predictions):

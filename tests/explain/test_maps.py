@@ -3,13 +3,16 @@ import pytest
 
 from retinabook.errors import RetinabookError
 from retinabook.explain import METHODS, blank, heat_maps
-from retinabook.explain.probing import feature_layer
-from retinabook.explain.shapley import blurred
+from retinabook.explain.maps import blurred
+from retinabook.explain.probing import depths, feature_layer
 from retinabook.models.backbones import build_backbone
 from retinabook.models.backend import keras
+from retinabook.models.network import build_network
 from retinabook.models.weights import RANDOM
+from retinabook.workbook.recipes import load_recipe
 
 SIZE = 40
+LAYER = {"penultimate_layer": "last", "seek_penultimate_conv_layer": False}
 layers = keras.layers
 pytestmark = pytest.mark.filterwarnings("ignore:Please import `zoom`", "ignore:The structure of `inputs`")
 
@@ -51,25 +54,58 @@ def test_each_class_points_at_its_own_planted_mark(method):
         assert image[..., channel].ravel()[heat.argmax()] == 255
 
 
-def test_grad_cam_is_the_librarys(model, images):
-    from tf_keras_vis.gradcam import Gradcam
+@pytest.mark.parametrize("method", ["grad-cam", "grad-cam++", "layer-cam"])
+@pytest.mark.parametrize("copies", [1, 11])  # Many images go through OpenVINO.
+def test_gradient_maps_are_the_librarys_on_the_whole_network(model, images, method, copies):
+    from tf_keras_vis.gradcam import Gradcam, GradcamPlusPlus
+    from tf_keras_vis.layercam import Layercam
     from tf_keras_vis.utils.scores import CategoricalScore
 
-    layer = {"penultimate_layer": "last", "seek_penultimate_conv_layer": False}
-    expected = Gradcam(model)(CategoricalScore([0, 1, 2]), np.float32(images), **layer)
-    np.testing.assert_allclose(heat_maps(model, images, [0, 1, 2]), expected, atol=1e-3)
+    library = {"grad-cam": Gradcam, "grad-cam++": GradcamPlusPlus, "layer-cam": Layercam}[method](model)
+    expected = library(CategoricalScore([0, 1, 2]), np.float32(images), **LAYER)
+    ours = heat_maps(model, np.tile(images, (copies, 1, 1, 1)), [0, 1, 2] * copies, method)
+    np.testing.assert_allclose(ours[-3:], expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("channels", [None, 10])
-def test_score_cam_is_the_librarys(model, images, channels):
+def test_score_cam_is_the_librarys_and_fewer_channels_come_close(model, images):
     from tf_keras_vis.scorecam import Scorecam
     from tf_keras_vis.utils.scores import CategoricalScore
 
-    layer = {"penultimate_layer": "last", "seek_penultimate_conv_layer": False}
-    expected = Scorecam(model)(CategoricalScore(2), np.float32(images[:1]), max_N=channels, **layer)
+    expected = Scorecam(model)(CategoricalScore(2), np.float32(images[:1]), **LAYER)
     assert not blank(expected).any()
-    ours = heat_maps(model, images[:1], [2], "score-cam", channels=channels)
-    np.testing.assert_allclose(ours, expected, atol=1e-3)
+    np.testing.assert_allclose(
+        heat_maps(model, images[:1], [2], "score-cam", channels=None), expected, atol=1e-3
+    )
+    fewer = heat_maps(model, images[:1], [2], "score-cam", channels=16)
+    assert np.corrcoef(fewer.ravel(), expected.ravel())[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_pooled_depth_shows_in_the_map_after_saving(method, tmp_path):
+    """Red is seen only at the shallow depth, and green only at the deep one."""
+    image = keras.Input((SIZE, SIZE, 3))
+    colours = layers.Conv2D(3, 1, activation="relu", name="colour")(image)
+    red = layers.Conv2D(1, 1, use_bias=False, name="red")(layers.AveragePooling2D(2)(colours))
+    green = layers.Conv2D(1, 1, use_bias=False, name="green")(layers.AveragePooling2D(4)(colours))
+    pools = [layers.GlobalAveragePooling2D(name=f"head_pool{at}")(x) for at, x in enumerate([red, green])]
+    model = keras.Model(image, layers.Dense(2)(layers.Concatenate(name="head_pool")(pools)))
+    model.get_layer("colour").set_weights([np.eye(3).reshape(1, 1, 3, 3), np.full(3, -200)])
+    for at, name in enumerate(["red", "green"]):
+        model.get_layer(name).set_weights([np.eye(3)[at].reshape(1, 1, 3, 1)])
+    model.layers[-1].set_weights([np.array([[1, 0], [1, 0]]), np.zeros(2)])
+    model.save(tmp_path / "model.keras")
+    scan = np.zeros((1, SIZE, SIZE, 3), np.uint8)
+    scan[:, 4:12, 28:36, 0] = scan[:, 28:36, 4:12, 1] = 255
+    (heat,) = heat_maps(keras.saving.load_model(tmp_path / "model.keras"), scan, [0], method)
+    assert min(heat[8, 32], heat[32, 8]) > 0.5 * heat.max() > abs(heat[20, 20])
+
+
+def test_the_recommended_model_is_explained_from_all_its_depths():
+    recipe = load_recipe("recommended-oct").replace(size=64)
+    model = build_network(recipe, 4, RANDOM)
+    assert [id(depth) for depth in depths(model)] == [
+        id(model.get_layer(name).output) for name in recipe.pooled
+    ]
 
 
 def test_shap_adds_up_to_the_change_in_the_logit(model, images):
@@ -80,20 +116,19 @@ def test_shap_adds_up_to_the_change_in_the_logit(model, images):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_map_ignores_its_batch_and_no_batch_is_single(model, images, method, monkeypatch):
-    sizes = []
-    for owner, name in [(keras.Model, "predict_on_batch"), (keras.layers.Rescaling, "call")]:
-        original = getattr(owner, name)
+    sizes, original = [], keras.layers.Dense.call
 
-        def spy(self, batch, original=original):
+    def spy(self, batch, **options):
+        if hasattr(batch, "numpy"):  # Tracing for OpenVINO runs nothing.
             sizes.append(batch.shape[0])
-            return original(self, batch)
+        return original(self, batch, **options)
 
-        monkeypatch.setattr(owner, name, spy)
-    order = np.arange(17) % 3
+    monkeypatch.setattr(keras.layers.Dense, "call", spy)
+    order = np.arange(33) % 3
     together = heat_maps(model, images[order], order, method, channels=17, evaluations=10)
     alone = heat_maps(model, images[1:2], [1], method, channels=17, evaluations=10)
     np.testing.assert_allclose(together[[1, 16]], alone[[0, 0]], atol=1e-4)
-    assert sizes
+    assert sizes or method in ("score-cam", "shap")
     assert 1 not in sizes
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 
 from retinabook.errors import RetinabookError, suggest
@@ -10,7 +11,13 @@ from retinabook.errors import RetinabookError, suggest
 if TYPE_CHECKING:
     from retinabook.models.backend import keras
 
-METHODS = {"grad-cam": "Grad-CAM", "score-cam": "Score-CAM", "shap": "SHAP"}
+METHODS = {
+    "grad-cam": "Grad-CAM",
+    "grad-cam++": "Grad-CAM++",
+    "layer-cam": "LayerCAM",
+    "score-cam": "Score-CAM",
+    "shap": "SHAP",
+}
 
 
 def heat_maps(
@@ -24,9 +31,9 @@ def heat_maps(
 ) -> np.ndarray:
     """One (size, size) map per image, for the class at the same position in `classes`.
 
-    `model` is a flat network from pixels to logits, and `images` are (n, size, size, 3) in 0..255. Grad-CAM
-    and Score-CAM maps span 0..1. SHAP maps are signed, in logits per pixel. A map that singles out nothing is
-    all zero: see `blank`. Score-CAM tries the `channels` most varied channels, or all with None, and SHAP
+    `model` is a flat network from pixels to logits, and `images` are (n, size, size, 3) in 0..255. The four
+    CAMs span 0..1. SHAP maps are signed, in logits per pixel. A map that singles out nothing is all zero: see
+    `blank`. Score-CAM tries up to `channels` channels and estimates the rest, or tries all with None, and SHAP
     calls the model on at most `evaluations` images for each map.
     """
     if method not in METHODS:
@@ -35,17 +42,22 @@ def heat_maps(
     _check(model, images, classes)
     if not len(images):
         return np.zeros(images.shape[:3], np.float32)
+    from retinabook.explain.cam import gradient_cam, score_cam
+    from retinabook.explain.probing import probe
+
     if method == "shap":
         from retinabook.explain.shapley import shap_maps
 
-        return shap_maps(model, images, classes, evaluations)
-    from retinabook.explain.cam import grad_cam, score_cam
+        return shap_maps(probe(model), images, classes, evaluations)
+    if method == "score-cam":
+        return score_cam(probe(model), images, classes, channels)
+    return gradient_cam(probe(model), images, classes, method)
 
-    return (
-        grad_cam(model, images, classes)
-        if method == "grad-cam"
-        else score_cam(model, images, classes, channels)
-    )
+
+def blurred(image: np.ndarray) -> np.ndarray:
+    """What stands in for a hidden region: the same brightness without the detail."""
+    height, width = image.shape[:2]
+    return cv2.blur(image.astype(np.float32), (width // 4, height // 4))
 
 
 def blank(maps: np.ndarray) -> np.ndarray:

@@ -2,12 +2,11 @@
 
 import warnings
 
-import cv2
 import numpy as np
 
 from retinabook.errors import RetinabookError
-from retinabook.explain.probing import BATCH, forward
-from retinabook.models.backend import keras
+from retinabook.explain.maps import blurred
+from retinabook.explain.probing import BATCH, Probe
 
 with warnings.catch_warnings(action="ignore"):  # It warns about notebook widgets and its own colour maps.
     import shap
@@ -18,28 +17,21 @@ GRID = 16
 FEWEST_EVALUATIONS = 10
 
 
-def blurred(image: np.ndarray) -> np.ndarray:
-    """What stands in for a hidden region: the same brightness without the detail."""
-    height, width = image.shape[:2]
-    return cv2.blur(image.astype(np.float32), (width // 4, height // 4))
-
-
-def shap_maps(model: keras.Model, images: np.ndarray, classes: np.ndarray, evaluations: int) -> np.ndarray:
+def shap_maps(network: Probe, images: np.ndarray, classes: np.ndarray, evaluations: int) -> np.ndarray:
     """Each map adds up to the class's logit on the image, less its logit on the blurred image."""
     if evaluations < FEWEST_EVALUATIONS:
         raise RetinabookError(f"SHAP needs at least {FEWEST_EVALUATIONS} evaluations, not {evaluations}.")
-    logits = forward(model)
     rows, columns = (np.arange(length) * GRID // length for length in images.shape[1:3])
     cell = rows[:, None] * GRID + columns
     switches = np.ones((1, GRID, GRID, 1))
     masker = shap.maskers.Image(np.zeros(switches.shape[1:]))
 
     def explain(image: np.ndarray, target: int) -> np.ndarray:
-        hidden = blurred(image)
+        hidden, sharp, colours = blurred(image), image.astype(np.float32), cell[..., None].repeat(3, axis=2)
 
         def logit(shown: np.ndarray) -> np.ndarray:
-            keep = shown.reshape(len(shown), -1).astype(bool)[:, cell, None]
-            return logits(np.where(keep, image, hidden))[:, target]
+            keep = shown.reshape(len(shown), -1).astype(bool).take(colours, axis=1)
+            return network.logits(np.where(keep, sharp, hidden))[:, target]
 
         explainer = shap.PartitionExplainer(logit, masker)
         values = explainer(switches, max_evals=evaluations, batch_size=BATCH, silent=True).values

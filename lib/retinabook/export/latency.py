@@ -1,20 +1,20 @@
 """CPU latency by the scaling paper's method: one float32 image at a time, warm-up runs, then timed runs."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import loky
-import numpy as np
 import pandas as pd
 
-from retinabook.errors import RetinabookError, suggest
+from retinabook.errors import RetinabookError
+from retinabook.export.runtimes import INT8, RUNTIMES, check_runtimes
+from retinabook.export.timing import Subject, measure, worker
 from retinabook.files import fingerprint
-from retinabook.inference.runtime import Compiled, openvino
+from retinabook.inference.runtime import openvino
 from retinabook.models.catalogue import backbone
 from retinabook.models.weights import RANDOM
 from retinabook.recipe import Recipe
@@ -22,22 +22,21 @@ from retinabook.recipe import Recipe
 if TYPE_CHECKING:
     from retinabook.models.backend import keras
 
-RUNTIMES = {
-    "eager": "Eager Keras call",
-    "predict": "Keras predict",
-    "tf-function": "tf.function",
-    "openvino": "OpenVINO",
-}
 HEADINGS = {
     "latency_mean_ms": "mean (ms)",
     "latency_median_ms": "median (ms)",
     "latency_p95_ms": "95th percentile (ms)",
     "throughput": "images per second",
 }
-# TensorFlow reads these once, on import, so timing needs a process of its own. With oneDNN on, a batch of one
-# falls to a reference kernel on some CPUs and takes a hundred times as long.
-WORKER = {"TF_ENABLE_ONEDNN_OPTS": "0", "CUDA_VISIBLE_DEVICES": "-1", "KERAS_BACKEND": "tensorflow"}
-REVISION = 1
+# Each further column's heading and unit.
+COSTS = {
+    "file_to_answer_ms": ("file to answer (ms)", 1),
+    "parameters": ("parameters (M)", 1e6),
+    "flops": ("GFLOPs", 1e9),
+    "bytes": ("size (MB)", 1e6),
+    "peak_bytes": ("peak memory (MB)", 1e6),
+}
+REVISION = 2
 
 
 @dataclass(frozen=True)
@@ -61,24 +60,39 @@ def time_networks(
     n_classes: int = 4,
     warm_up: int = 50,
     repeats: int = 200,
+    memory: bool = True,
 ) -> pd.DataFrame:
-    """One row per timed run: `model`, `runtime`, `ms`, and the network's `parameters` and `flops`.
+    """One row per timed run: `model`, `runtime` and `ms`, with `parameters`, `flops`, `bytes` and `peak_bytes`.
 
     Weights are random, since their values do not change the arithmetic. Networks are timed one after another.
+    Without `memory`, they share one Keras process, which saves its start and leaves its peak unknown.
     """
-    for name in runtimes:
-        if name not in RUNTIMES:
-            raise RetinabookError(f"There is no runtime named '{name}'. {suggest(name, RUNTIMES)}")
+    check_runtimes(runtimes)
+    if INT8 in runtimes:
+        raise RetinabookError("int8 needs a trained model and its images. Time it with compare_exports.")
     if not (recipes and runtimes and repeats >= 1):
         raise RetinabookError("Timing needs at least one network, runtime and timed run.")
     for recipe in recipes:
         backbone(recipe.backbone)
-    with loky.ProcessPoolExecutor(1, env=WORKER) as worker:
-        tables = [
-            worker.submit(_time_network, recipe, n_classes, runtimes, cache, warm_up, repeats).result()
-            for recipe in recipes
-        ]
+    tables = []
+    with worker() as shared:
+        for recipe in recipes:
+            graph = recipe.model_dump_json(include={"backbone", "size", "pooled", "head"})
+            folder = export_folder(cache, graph, n_classes)
+            subject = Subject(recipe, partial(_untrained, recipe, n_classes), folder, warm_up, repeats)
+            tables.append(measure(subject, runtimes, None if memory else shared)[0])
     return pd.concat(tables, ignore_index=True)
+
+
+def export_folder(cache: Path, *decisive: object) -> Path:
+    versions = [version(name) for name in ("keras", "openvino")]
+    return cache / "latency" / fingerprint(decisive, versions, REVISION)
+
+
+def _untrained(recipe: Recipe, n_classes: int) -> "keras.Model":
+    from retinabook.models.network import build_network
+
+    return build_network(recipe, n_classes, RANDOM)
 
 
 def summarise(timings: pd.DataFrame) -> pd.DataFrame:
@@ -89,8 +103,8 @@ def summarise(timings: pd.DataFrame) -> pd.DataFrame:
         latency_p5_ms=("ms", lambda ms: ms.quantile(0.05)),
         latency_p95_ms=("ms", lambda ms: ms.quantile(0.95)),
         throughput=("ms", lambda ms: 1000 / ms.mean()),
-        parameters=("parameters", "first"),
-        flops=("flops", "first"),
+        **{name: (name, "first") for name in COSTS if name in timings},
+        **({"file_to_answer_ms": ("file_ms", "median")} if "file_ms" in timings else {}),
         n=("ms", "size"),
     )
     return table.reset_index()
@@ -99,52 +113,5 @@ def summarise(timings: pd.DataFrame) -> pd.DataFrame:
 def readable(summary: pd.DataFrame) -> pd.DataFrame:
     """The summary with headings and units for a reader."""
     table = summary[["model", "runtime", *HEADINGS]].rename(columns=HEADINGS).replace({"runtime": RUNTIMES})
-    return table.assign(**{"parameters (M)": summary["parameters"] / 1e6, "GFLOPs": summary["flops"] / 1e9})
-
-
-def time_calls(call: Callable[[], object], warm_up: int, repeats: int) -> np.ndarray:
-    """Milliseconds for each of `repeats` calls, after `warm_up` calls that are not counted."""
-    for _ in range(warm_up):
-        call()
-    seconds = np.empty(repeats)
-    for index in range(repeats):
-        start = time.perf_counter()
-        call()
-        seconds[index] = time.perf_counter() - start
-    return 1000 * seconds
-
-
-def runner(model: "keras.Model", runtime: str, converted: Path) -> Callable[[np.ndarray], np.ndarray]:
-    """The model as a function from an array to an array. OpenVINO's is converted once, to `converted`."""
-    import tensorflow as tf
-
-    from retinabook.export.conversion import convert
-
-    if runtime == "openvino":
-        return Compiled(converted if converted.exists() else convert(model, converted), latency=True)
-    if runtime == "predict":
-        return lambda image: model.predict(image, verbose=0)
-
-    def eager(image: np.ndarray) -> Any:
-        return model(image, training=False)
-
-    call = eager if runtime == "eager" else tf.function(eager, autograph=False)
-    return lambda image: call(image).numpy()
-
-
-def _time_network(
-    recipe: Recipe, n_classes: int, runtimes: Sequence[str], cache: Path, warm_up: int, repeats: int
-) -> pd.DataFrame:
-    from retinabook.models.network import build_network, cost
-
-    model = build_network(recipe, n_classes, RANDOM)
-    graph = recipe.model_dump_json(include={"backbone", "size", "pooled", "head"})
-    name = fingerprint(graph, n_classes, version("keras"), version("openvino"), REVISION)
-    image = np.random.default_rng(0).uniform(0, 255, (1, recipe.size, recipe.size, 3)).astype(np.float32)
-    tables = []
-    for runtime in runtimes:
-        run = partial(runner(model, runtime, cache / "latency" / f"{name}.xml"), image)
-        times = time_calls(run, warm_up, repeats)
-        tables.append(pd.DataFrame({"model": recipe.name, "runtime": runtime, "ms": times}))
-    spent = cost(model)
-    return pd.concat(tables).assign(parameters=spent.parameters, flops=spent.flops)
+    known = [name for name in COSTS if name in summary and summary[name].notna().any()]
+    return table.assign(**{COSTS[name][0]: summary[name] / COSTS[name][1] for name in known})

@@ -4,15 +4,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from retinabook.export.latency import RUNTIMES
+from retinabook.export.runtimes import RUNTIMES
 from retinabook.plots.theme import GREY, canvas, colours
 
-__all__ = ["latency_against_flops", "latency_by_runtime", "latency_traces"]
+__all__ = ["accuracy_against_latency", "latency_against_flops", "latency_by_runtime", "latency_traces"]
 
 COLOURS = colours(list(RUNTIMES))
-MARKERS = dict(zip(RUNTIMES, "os^D", strict=False))
+MARKERS = dict(zip(RUNTIMES, "os^vDP", strict=True))
 
 
 def latency_by_runtime(summary: pd.DataFrame, caption: str, published: pd.DataFrame | None = None) -> Figure:
@@ -87,6 +88,39 @@ def latency_traces(timings: pd.DataFrame, caption: str) -> Figure:
     axis.locator_params(axis="x", integer=True)
     _plain_numbers(axis.yaxis)
     axis.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return figure
+
+
+def accuracy_against_latency(table: pd.DataFrame, published: pd.DataFrame, caption: str) -> Figure:
+    """`table` is `rescoring.against_accuracy`'s. The paper's points stand apart: its CPU and scans are others."""
+    caption += " Bars are 95% intervals. A hollow mark lost more than half a point in a validation class."
+    figure, axes = canvas(
+        "Accuracy against latency", caption, 1, 2, size=(10, 4.4), sharey=True, width_ratios=[2, 1]
+    )
+    ours, theirs = axes[0]
+    palette = colours(table["model"].unique().tolist())
+    for row in table.itertuples():
+        colour = palette[row.model]
+        ours.vlines(row.latency_median_ms, 100 * row.low, 100 * row.high, color=colour, alpha=0.5, lw=1)
+        face = "white" if row.marked else colour
+        ours.plot(row.latency_median_ms, 100 * row.value, MARKERS[row.runtime], c=colour, mfc=face, ms=7)
+    paper = published.pivot(index="model", columns="metric", values="value")
+    for model, (ms, accuracy) in paper[["latency_median_ms", "accuracy"]].dropna().iterrows():
+        theirs.plot(ms, 100 * accuracy, "kx")
+        name = model.removeprefix("EfficientNet-")
+        theirs.annotate(name, (ms, 100 * accuracy), (0, -13), textcoords="offset points", ha="center")
+    for axis, title in ((ours, "Measured here"), (theirs, "Published, on another CPU")):
+        axis.set(title=title, xscale="log", xlabel="Median latency (ms per image)")
+        axis.margins(0.15)
+        axis.grid(axis="y", color="0.9")
+        _plain_numbers(axis.xaxis)
+    ours.set(ylabel="Test accuracy (%)", ylim=(None, min(ours.get_ylim()[1], 100.8)))
+    keys = [Line2D([], [], color=colour, lw=4, label=model) for model, colour in palette.items()]
+    keys += [
+        Line2D([], [], color=GREY, marker=MARKERS[name], ls="", label=RUNTIMES[name])
+        for name in table["runtime"].unique()
+    ]
+    theirs.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 

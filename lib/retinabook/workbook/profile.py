@@ -88,7 +88,7 @@ class Tuning(Study):
     external: str
     backbones: Backbones
     tuned: Annotated[list[Backbone], Field(min_length=2, max_length=2)]
-    tune_pooled: bool
+    tune_everywhere: bool
     misfed: Backbones
     dropout: Share
     wilcoxon_folds: Folds
@@ -102,15 +102,34 @@ class Explanations(Frozen):
     backbones: Backbones
     per_class: PositiveInt
     score_cam_channels: PositiveInt | None
-    shap_evaluations: PositiveInt
+    shap_evaluations: Annotated[int, Field(ge=10)]
+    scored: PositiveInt
+    randomised: PositiveInt
+    steps: PositiveInt
+    phantoms: Phantoms
+    phantom_size: PositiveInt
+
+
+Runtime = Literal["eager", "predict", "tf-function", "litert", "openvino"]
+
+
+class Exports(Frozen):
+    scaled: list[Backbone]
+    runtimes: Annotated[list[Runtime | Literal["openvino-int8"]], Field(min_length=1)]
+    calibration: PositiveInt
+    warm_up: PositiveInt
+    repeats: PositiveInt
 
 
 class Latency(Frozen):
     variants: Backbones
+    others: list[Literal["neonet", "mobilenet-v2", "inception-v3", "recommended"]]
     size: PositiveInt
-    runtimes: Annotated[list[Literal["eager", "predict", "tf-function", "openvino"]], Field(min_length=1)]
+    runtimes: Annotated[list[Runtime], Field(min_length=1)]
     warm_up: PositiveInt
     repeats: PositiveInt
+    memory: bool
+    exports: Exports
 
 
 class Generalisation(Frozen):

@@ -1,7 +1,7 @@
-"""The `predict` verb: files and folders to a table of answers. It imports no training library."""
+"""The `predict` verb: files and folders to a table of answers. Only overlays need a training library."""
 
 from collections.abc import Iterator
-from itertools import tee
+from itertools import islice, tee
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,26 @@ from retinabook.inference.saved_model import NOTICE
 from retinabook.workbook.spreadsheets import write_csv
 
 LAST_COLUMNS = ("refer", "reason", "possible", "notice")
+OVERLAYS_AT_ONCE = 256
 
 
-def predict(model: Path | str, *images: Path | str, out: Path | str | None = None) -> pd.DataFrame:
-    """A row for each image or frame: `image`, `label`, `p_<CLASS>`, `refer`, `reason` and the `possible` classes."""
+def predict(
+    model: Path | str, *images: Path | str, out: Path | str | None = None, explain: Path | str | None = None
+) -> pd.DataFrame:
+    """A row for each image or frame: `image`, `label`, `p_<CLASS>`, `refer`, `reason` and the `possible` classes.
+
+    With `explain`, each labelled image gets a Grad-CAM overlay in that folder, named in the column `overlay`.
+    """
     if out is not None:
         _check_out(out := Path(out).expanduser())
     predictor, paths = Predictor(model), list_images(images)
-    classes = predictor.model.classes
+    classes, overlays = predictor.model.classes, None
+    if explain is not None:
+        from retinabook.explain.overlays import Overlays, is_overlay
+
+        overlays = Overlays(predictor.model, Path(explain).expanduser())
+        if not (paths := [path for path in paths if not is_overlay(path)]):
+            raise RetinabookError("Those images are all overlays. Name the original images.")
     answered = tqdm(
         answer_items(read_items(paths, predictor), predictor),
         total=len(paths),
@@ -31,8 +43,16 @@ def predict(model: Path | str, *images: Path | str, out: Path | str | None = Non
         leave=False,
         disable=None,
     )
-    rows = [_row(item, answer, classes) for item, answer in answered]
+    rows, drawn, stream = [], {}, iter(answered)
+    while batch := list(islice(stream, OVERLAYS_AT_ONCE if overlays else 1)):
+        rows += [_row(item, answer, classes) for item, answer in batch]
+        if overlays:
+            drawn |= overlays.write(
+                [(item, answer.label) for item, answer in batch if answer and answer.label]
+            )
     table = pd.DataFrame(rows, columns=["image", "label", *(f"p_{name}" for name in classes), *LAST_COLUMNS])
+    if overlays:
+        table.insert(2 + len(classes), "overlay", [drawn.get(name, "") for name in table["image"]])
     if out is not None:
         write_csv(table.round(6), out)
     return table

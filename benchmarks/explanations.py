@@ -1,0 +1,207 @@
+"""Grad-CAM, Score-CAM and SHAP against tf-keras-vis and shap, side by side.
+
+    python benchmarks/explanations.py [--small] [--data DIR] [--only JOB ...]
+
+The network is EfficientNet-B0 under a logistic head, fitted to phantoms or to the Kermany scans under DIR. The
+peer runs with oneDNN off and on, each in its own process, and keeps its faster time. Each of our jobs starts in
+a new process, so its time includes any conversion. Imports and loading the model are timed on neither side.
+
+grad-cam gives the peer all its images in one call, which takes over 10 GB. grad-cam-by-8 gives it eight at a time.
+"""
+
+import argparse
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import loky
+import numpy as np
+import pandas as pd
+
+from retinabook.explain.maps import blurred, heat_maps
+from retinabook.export.latency import hardware
+from retinabook.export.memory import peak_memory
+
+# Each of our jobs: the peer's job that it is set against, and its goals for speed and correlation.
+JOBS = {
+    "grad-cam": ("grad-cam", 2, 0.99),
+    "grad-cam-by-8": ("grad-cam-by-8", 2, 0.99),
+    "score-cam-all": ("score-cam", 2, 0.99),
+    "score-cam-default": ("score-cam", 10, 0.95),
+    "shap": ("shap", 3, None),
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    model: Path
+    images: np.ndarray
+    classes: np.ndarray
+    evaluations: int
+    singles: int
+
+    def load(self) -> Any:
+        """The network, with every library of either side imported."""
+        from retinabook.explain import cam, shapley  # noqa: F401
+        from retinabook.models.backend import keras
+
+        warnings.simplefilter("ignore")
+        keras.utils.disable_interactive_logging()
+        return keras.saving.load_model(self.model, compile=False)
+
+
+@dataclass(frozen=True)
+class Result:
+    maps: np.ndarray
+    seconds: float
+    peak: int
+
+
+def prepare(folder: Path, data: Path | None, small: bool, singles: int) -> Task:
+    from sklearn.linear_model import LogisticRegression
+
+    from retinabook.data.phantoms import write_phantoms
+    from retinabook.data.preprocessing import as_rgb
+    from retinabook.data.reading import open_set
+    from retinabook.explain.probing import Probe
+    from retinabook.models.network import build_network
+    from retinabook.models.weights import resolve
+    from retinabook.recipe import Recipe
+
+    size, count, evaluations = (96, 40, 40) if small else (224, 64, 300)
+    if data is None:
+        write_phantoms(folder, "kermany", patients=100)
+    scans = open_set("kermany", data or folder, cache=folder / "cache", max_images=200)
+    rows = scans.manifest.sample(frac=1, random_state=0)
+    stored = scans.images(size, rows)
+    images = np.stack([as_rgb(stored[row]) for row in range(len(rows))])
+    recipe = Recipe(name="B0", backbone="efficientnet-b0", size=size, head={"solver": "logistic"})
+    model = build_network(recipe, len(scans.classes), resolve(recipe.backbone, "hub"))
+    features = Probe(model).features(images)[0].mean(axis=(1, 2))
+    head = LogisticRegression(max_iter=500).fit(features[count:], rows["label"][count:])
+    model.layers[-1].set_weights([head.coef_.T, head.intercept_])
+    model.save(folder / "model.keras")
+    classes = head.predict_proba(features[:count]).argmax(axis=1)
+    return Task(folder / "model.keras", images[:count], classes, evaluations, singles)
+
+
+def measured(work: Callable[[], np.ndarray]) -> Result:
+    maps, start = [], time.perf_counter()
+    peak = peak_memory(lambda: maps.append(work()), interval=0.02)
+    return Result(maps[0], time.perf_counter() - start, peak)
+
+
+def ours(task: Task, job: str) -> tuple[Result, Result, float]:
+    """The first call, a second one, and how far SHAP's values are from adding up."""
+    model = task.load()
+    method, count, options = {
+        "grad-cam": ("grad-cam", len(task.images), {}),
+        "grad-cam-by-8": ("grad-cam", len(task.images), {}),
+        "score-cam-all": ("score-cam", task.singles, {"channels": None}),
+        "score-cam-default": ("score-cam", task.singles, {}),
+        "shap": ("shap", task.singles, {"evaluations": task.evaluations}),
+    }[job]
+    images, classes = task.images[:count], task.classes[:count]
+    first, again = (measured(lambda: heat_maps(model, images, classes, method, **options)) for _ in range(2))
+    if job != "shap":
+        return first, again, np.nan
+    logits = np.asarray(model(np.concatenate([images, list(map(blurred, images))], dtype=np.float32)))
+    change = (logits[:count] - logits[count:])[np.arange(count), classes]
+    return first, again, float(np.abs(first.maps.sum(axis=(1, 2)) - change).max())
+
+
+def peer(task: Task, jobs: list[str]) -> dict[str, Result]:
+    model = task.load()
+    import shap
+    from tf_keras_vis.gradcam import Gradcam
+    from tf_keras_vis.scorecam import Scorecam
+    from tf_keras_vis.utils.scores import CategoricalScore
+
+    images, classes = task.images.astype(np.float32), task.classes.tolist()
+    layer = {"penultimate_layer": "top_activation", "seek_penultimate_conv_layer": False}
+
+    def grad_cam(batch: int) -> np.ndarray:
+        explain, parts = (
+            Gradcam(model, clone=False),
+            [slice(at, at + batch) for at in range(0, len(images), batch)],
+        )
+        return np.concatenate(
+            [explain(CategoricalScore(classes[part]), images[part], **layer) for part in parts]
+        )
+
+    def score_cam(at: int) -> np.ndarray:
+        return Scorecam(model, clone=False)(CategoricalScore(classes[at]), images[at : at + 1], **layer)[0]
+
+    def partition(at: int) -> np.ndarray:
+        masker = shap.maskers.Image(blurred(images[at]))
+        explainer = shap.Explainer(lambda batch: model.predict(batch, verbose=0), masker)
+        found = explainer(images[at : at + 1], max_evals=task.evaluations, outputs=[classes[at]], silent=True)
+        return found.values[0, ..., 0].sum(axis=2)
+
+    work = {
+        "grad-cam": lambda: grad_cam(len(images)),
+        "grad-cam-by-8": lambda: grad_cam(8),
+        "score-cam": lambda: np.stack([score_cam(at) for at in range(task.singles)]),
+        "shap": lambda: np.stack([partition(at) for at in range(task.singles)]),
+    }
+    return {job: measured(work[job]) for job in jobs}
+
+
+def apart(function: Callable[..., Any], *arguments: Any, onednn: str = "1") -> Any:
+    with loky.ProcessPoolExecutor(
+        1, env={"TF_ENABLE_ONEDNN_OPTS": onednn, "CUDA_VISIBLE_DEVICES": "-1"}
+    ) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def compare(task: Task, job: str, peers: dict[str, dict[str, Result]]) -> dict[str, str]:
+    rival, speed, agreement = JOBS[job]
+    theirs = min((each[rival] for each in peers.values()), key=lambda result: result.seconds)
+    first, again, gap = apart(ours, task, job)
+    correlations = [
+        1.0 if not (a.any() or b.any()) else np.corrcoef(a.ravel(), b.ravel())[0, 1]
+        for a, b in zip(first.maps, theirs.maps, strict=True)
+    ]
+    ratio, lowest = theirs.seconds / first.seconds, np.min(correlations)
+    met = ratio >= speed and (lowest >= agreement if agreement else gap < 1e-3)
+    return {
+        "maps": str(len(first.maps)),
+        **{f"peer, oneDNN {name} (s)": f"{each[rival].seconds:.2f}" for name, each in peers.items()},
+        "ours, with conversion (s)": f"{first.seconds:.2f}",
+        "ours, called again (s)": f"{again.seconds:.2f}",
+        "times as fast (goal)": f"{ratio:.1f} ({speed})",
+        "lowest correlation (goal)": f"{lowest:.4f} ({agreement or 'none'})",
+        "peer's peak memory (GB)": f"{theirs.peak / 1e9:.2f}",
+        "our peak memory (GB)": f"{first.peak / 1e9:.2f}",
+        "sum less change in logit": f"{gap:.1e}" if job == "shap" else "",
+        "goal": "met" if met and (job != "score-cam-all" or first.peak <= 1e9) else "missed",
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument(
+        "--small", action="store_true", help="a quick check at 96 px, whose times mean nothing"
+    )
+    parser.add_argument("--data", type=Path, help="the folder of real data sets")
+    parser.add_argument("--only", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--singles", type=int, default=1, help="images for Score-CAM and SHAP")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        task = apart(prepare, Path(folder), options.data, options.small, options.singles)
+        rivals = list(dict.fromkeys(JOBS[job][0] for job in options.only))
+        peers = {name: apart(peer, task, rivals, onednn=flag) for name, flag in (("off", "0"), ("on", "1"))}
+        table = pd.DataFrame({job: compare(task, job, peers) for job in options.only})
+    scans = "Kermany scans" if options.data else "synthetic phantoms"
+    print(
+        f"EfficientNet-B0 at {task.images.shape[1]} px on {scans}; {task.evaluations} SHAP evaluations; {hardware()}"
+    )
+    print(table.to_string())
+
+
+if __name__ == "__main__":
+    main()
