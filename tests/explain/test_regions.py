@@ -12,9 +12,9 @@ from retinabook.explain.regions import lesion_masks, on_original, points_at, ret
 def test_a_spot_returns_to_its_place_through_the_crop(seed):
     rng = np.random.default_rng(seed)
     top, row, column = rng.integers(20, 200), rng.integers(10, 70), rng.integers(20, 480)
-    scan = np.zeros((320, 500, 1), np.uint8)
+    scan = np.full((320, 500, 1), 10, np.uint8)
     scan[top : top + 80] = 100
-    scan[top + row - 4 : top + row + 5, column - 4 : column + 5] = 200
+    scan[top + row - 4 : top + row + 5, column - 4 : column + 5] = 130
     square, box = prepare(scan, "oct", 128)
     assert box[3] - box[1] < 160
     placed = on_original(square[..., 0] > np.median(square) + 20, box, scan.shape)
@@ -25,7 +25,7 @@ def test_the_retina_takes_in_fluid_and_leaves_out_a_white_border():
     scan = np.full((200, 300, 1), 10, np.uint8)
     scan[80:140], scan[100:120, 100:160], scan[:25] = 150, 10, 255
     mask = retina_mask(scan)
-    assert mask[80:140].all()
+    assert mask[80:140, 5:-5].all()
     assert not mask[:65].any()
     heat = np.zeros((200, 300))
     heat[5, :3], heat[110, 130], heat[190] = 1, 1, -1

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pandas as pd
@@ -55,8 +57,14 @@ def test_a_learnt_corner_mark_is_caught_by_every_method(cases):
     hits = scoring.pointing_game(cases, [corner] * len(cases)).groupby("method")["value"].mean()
     assert (hits[list(METHODS)] == 1).all()
     assert hits["random"] < 1
-    outside = scoring.outside_retina(cases).groupby("method")["value"].mean()
-    assert outside["grad-cam"] > 0.9 > outside["random"]
+    assert cases.maps["grad-cam"][:, corner].mean() > 3 * cases.maps["grad-cam"][:, ~corner].mean()
+
+
+def test_weight_off_the_band_counts_as_outside_the_retina(cases):
+    maps = np.zeros((len(cases), SIZE, SIZE))
+    maps[:, 2, 2], maps[:, 32, 24] = 3, 1
+    outside = scoring.outside_retina(replace(cases, maps={"grad-cam": maps}))
+    assert outside.query("method == 'grad-cam'")["value"].tolist() == [0.75] * len(cases)
 
 
 def test_the_maps_beat_a_random_one_at_deletion_and_insertion(model, cases):

@@ -56,13 +56,11 @@ def test_a_trained_model_is_exported_timed_and_scored(new_trainer, phantom_split
 
 def test_nncf_uses_its_silent_stub_even_outside_ci():
     script = (
-        "import sys, retinabook.export.quantisation; from nncf.telemetry import telemetry;"
-        "print(type(telemetry).__name__, *(m for m in sys.modules if m.startswith('openvino_telemetry.')))"
+        "import sys, retinabook.export.quantisation; from nncf.telemetry.wrapper import *;"
+        "print(isinstance(telemetry, NNCFTelemetry), *(m for m in sys.modules if m.startswith('openvino_telemetry.')))"
     )
     outside = {name: value for name, value in os.environ.items() if name not in ("CI", "NNCF_CI", "NNCF_DEV")}
-    assert subprocess.check_output([sys.executable, "-c", script], env=outside).split() == [
-        b"NNCFTelemetryStub"
-    ]
+    assert subprocess.check_output([sys.executable, "-c", script], env=outside).split() == [b"False"]
 
 
 def test_peak_memory_counts_what_the_work_holds():

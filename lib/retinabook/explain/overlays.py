@@ -20,16 +20,16 @@ from retinabook.inference.saved_model import NOTICE, SavedModel
 SIGNATURE = "retinabook overlay"
 
 
-def opacity(heat: np.ndarray) -> np.ndarray:
-    """Weak parts of a map leave the image clear."""
-    return 0.6 * np.abs(heat) ** 0.7
+def blend(original: np.ndarray, heat: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """An RGB image under a map of its own size, painted in `colours`. Weak parts leave the image clear."""
+    alpha = 0.6 * np.abs(heat[..., None]) ** 0.7
+    return np.ascontiguousarray((as_rgb(original) * (1 - alpha) + colours * alpha).round(), np.uint8)
 
 
 def overlay(original: np.ndarray, heat: np.ndarray) -> np.ndarray:
-    """An RGB image under a map of its own size, in 0..1. A blank map is flagged in writing."""
+    """The picture that is saved for a map in 0..1. A blank map is flagged in writing."""
     colours = cv2.applyColorMap((heat * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
-    alpha = opacity(heat)[..., None]
-    drawn = np.ascontiguousarray((as_rgb(original) * (1 - alpha) + colours * alpha).round(), np.uint8)
+    drawn = blend(original, heat, colours)
     if not heat.any():
         scale = drawn.shape[1] / 700
         corner, thickness = (round(10 * scale), round(30 * scale)), max(round(2 * scale), 1)

@@ -98,7 +98,7 @@ class Probe:
 
 def probe(model: keras.Model) -> Probe:
     """The model's probe, which is kept until its weights change."""
-    return _probe(model, tuple(zlib.crc32(np.ascontiguousarray(values)) for values in model.get_weights()))
+    return _probe(model, tuple(zlib.crc32(values.tobytes()) for values in model.get_weights()))
 
 
 @lru_cache(maxsize=3)

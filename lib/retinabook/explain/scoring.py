@@ -142,7 +142,9 @@ def ranked(summary: pd.DataFrame) -> pd.DataFrame:
     measures = [name for name in MEASURES if name in values]
     signs = [-1 if MEASURES[name][1] else 1 for name in measures]
     ranks = (values[measures] * signs).drop(RANDOM, errors="ignore").rank(na_option="bottom").mean(axis=1)
-    text = [f"{row.value:.2f} ({row.low:.2f} to {row.high:.2f})" for row in summary.itertuples()]
+    text = [
+        f"{row.value:.2f} ({row.low:.2f} to {row.high:.2f})".replace("-", "−") for row in summary.itertuples()
+    ]
     table = summary.assign(text=text).pivot(index="method", columns="measure", values="text")[measures]
     table.columns = [f"{MEASURES[name][0]} {'↑' if MEASURES[name][1] else '↓'}" for name in measures]
     table.insert(0, "Mean rank", ranks.round(1))

@@ -93,9 +93,18 @@ def compare_exports(
     timings, logits = measure(Subject(job.recipe, job.run.model, folder, warm_up, repeats, scans), runtimes)
 
     def answers(role: str, rows: pd.DataFrame, values: np.ndarray) -> Predictions:
-        data = {"dataset": split.dataset.title, "protocol": split.protocol, "role": role, "fold": fold}
-        run = {"run": job.run.id, "model": job.recipe.name, "seed": job.recipe.seed}
-        return Predictions.from_logits(rows, values, job.classes, **data, **run)
+        return Predictions.from_logits(
+            rows,
+            values,
+            job.classes,
+            dataset=split.dataset.title,
+            protocol=split.protocol,
+            run=job.run.id,
+            model=job.recipe.name,
+            seed=job.recipe.seed,
+            fold=fold,
+            role=role,
+        )
 
     return Exports(
         job.recipe.name,

@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 
 from retinabook.data.preprocessing import as_rgb
 from retinabook.explain import METHODS, Cases, blank
-from retinabook.explain.overlays import opacity
+from retinabook.explain.overlays import blend
 from retinabook.explain.regions import on_original
 from retinabook.explain.scoring import RANDOM, TITLES
 from retinabook.plots.theme import GREY, canvas, colours
@@ -45,10 +45,10 @@ def heat_map_panels(cases: Cases, maps_alone: bool = True) -> Figure:
     caption += " The network saw only the dashed box." * any(cropped)
     each = 1 + maps_alone
     rows, columns = 1 + each * len(cases.maps), len(cases)
-    width = max(columns, FEWEST_COLUMNS) * PANEL + 1.2
-    height = PANEL * min(max(image.shape[0] / image.shape[1] for image in cases.originals), 1.5)
-    figure, axes = canvas(title, caption, rows, columns, size=(width, rows * height + 1.5))
-    figure.set_layout_engine("compressed")
+    aspects = np.clip([image.shape[1] / image.shape[0] for image in cases.originals], 0.5, 3)
+    height = PANEL / aspects.mean()
+    size = (max(columns, FEWEST_COLUMNS) * PANEL + 1.2, rows * (height + 0.08) + 1.5)
+    figure, axes = canvas(title, caption, rows, columns, size=size, width_ratios=aspects)
     for axis in axes.flat:
         axis.set(xticks=[], yticks=[])
         axis.spines[:].set(visible=True, color=GREY, linewidth=0.5)  # Some scans have white borders.
@@ -106,14 +106,16 @@ def _draw_method(axes: np.ndarray, method: str, cases: Cases) -> None:
     for column, image, box, heat, empty in zip(
         axes.T, cases.originals, cases.boxes, maps, blank(maps), strict=True
     ):
-        column[-1].imshow(as_rgb(image))
         if empty:
+            for under in column[1:]:
+                under.imshow(as_rgb(image))
             _flag_blank(column[0], image.shape)
             continue
         heat = on_original(heat / np.abs(heat).max(), box, image.shape)
+        painted = scale.to_rgba(heat, bytes=True)[..., :3]
         for alone in column[:-1]:
-            alone.imshow(heat, cmap=scale.cmap, norm=scale.norm)
-        column[-1].imshow(heat, cmap=scale.cmap, norm=scale.norm, alpha=opacity(heat))
+            alone.imshow(painted)
+        column[-1].imshow(blend(image, heat, painted))
 
 
 def _flag_blank(axis: Axes, shape: tuple[int, ...]) -> None:

@@ -119,6 +119,26 @@ def test_predict_gives_every_file_a_row_and_strangers_no_label(model, own, tmp_p
     }
 
 
+def test_overlays_keep_each_images_size_and_replace_only_overlays(model, own, tmp_path):
+    for folder, number in (("left", 0), ("right", 9)):
+        (tmp_path / folder).mkdir()
+        shutil.copy(own / f"secret-name-{number}.jpeg", tmp_path / folder / "scan.jpeg")
+    (tmp_path / "unreadable.png").write_text("no image")
+    first, again = (retinabook.predict(model, tmp_path, explain=tmp_path / "maps") for _ in range(2))
+    assert first.equals(again)
+    drawn = first[first.overlay != ""]
+    assert len(drawn) == len(list((tmp_path / "maps").iterdir())) == len(first) - 1 == 2
+    for row in drawn.itertuples():
+        scan, overlay = (np.array(Image.open(path).convert("RGB")) for path in (row.image, row.overlay))
+        left, top, right, bottom = Predictor(model).prepare(scan).box
+        changed = (scan != overlay).any(axis=2)
+        assert changed[top:bottom, left:right].sum() == changed.sum() > 0
+    Image.new("L", (8, 8)).save(row.overlay)
+    with pytest.raises(RetinabookError, match="is not an overlay"):
+        retinabook.predict(model, row.image, explain=tmp_path / "maps")
+    assert np.array(Image.open(row.overlay)).shape == (8, 8)
+
+
 def test_nothing_of_the_users_is_overwritten(model, own, other):
     before = (own / "labels.csv").read_bytes()
     with pytest.raises(RetinabookError, match="other than predictions"):

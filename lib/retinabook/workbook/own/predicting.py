@@ -43,7 +43,8 @@ def predict(
         leave=False,
         disable=None,
     )
-    rows, drawn, stream = [], {}, iter(answered)
+    drawn: dict[str, str] = {}
+    rows, stream = [], iter(answered)
     while batch := list(islice(stream, OVERLAYS_AT_ONCE if overlays else 1)):
         rows += [_row(item, answer, classes) for item, answer in batch]
         if overlays:
