@@ -10,6 +10,7 @@ grad-cam gives the peer all its images in one call, which takes over 10 GB. grad
 """
 
 import argparse
+import importlib
 import tempfile
 import time
 import warnings
@@ -44,11 +45,12 @@ class Task:
     evaluations: int
     singles: int
 
-    def load(self) -> Any:
-        """The network, with every library of either side imported."""
-        from retinabook.explain import cam, shapley  # noqa: F401
+    def load(self, with_shap: bool) -> Any:
+        """The network, with the libraries that either side needs imported."""
         from retinabook.models.backend import keras
 
+        for name in ["cam"] + ["shapley"] * with_shap:
+            importlib.import_module(f"retinabook.explain.{name}")
         warnings.simplefilter("ignore")
         keras.utils.disable_interactive_logging()
         return keras.saving.load_model(self.model, compile=False)
@@ -59,6 +61,7 @@ class Result:
     maps: np.ndarray
     seconds: float
     peak: int
+    before: int
 
 
 def prepare(folder: Path, data: Path | None, small: bool, singles: int) -> Task:
@@ -90,14 +93,15 @@ def prepare(folder: Path, data: Path | None, small: bool, singles: int) -> Task:
 
 
 def measured(work: Callable[[], np.ndarray]) -> Result:
+    before = peak_memory(lambda: None)
     maps, start = [], time.perf_counter()
     peak = peak_memory(lambda: maps.append(work()), interval=0.02)
-    return Result(maps[0], time.perf_counter() - start, peak)
+    return Result(maps[0], time.perf_counter() - start, peak, before)
 
 
 def ours(task: Task, job: str) -> tuple[Result, Result, float]:
     """The first call, a second one, and how far SHAP's values are from adding up."""
-    model = task.load()
+    model = task.load(with_shap=job == "shap")
     method, count, options = {
         "grad-cam": ("grad-cam", len(task.images), {}),
         "grad-cam-by-8": ("grad-cam", len(task.images), {}),
@@ -115,7 +119,7 @@ def ours(task: Task, job: str) -> tuple[Result, Result, float]:
 
 
 def peer(task: Task, jobs: list[str]) -> dict[str, Result]:
-    model = task.load()
+    model = task.load(with_shap=True)
     import shap
     from tf_keras_vis.gradcam import Gradcam
     from tf_keras_vis.scorecam import Scorecam
@@ -177,8 +181,10 @@ def compare(task: Task, job: str, peers: dict[str, dict[str, Result]]) -> dict[s
         "lowest correlation (goal)": f"{lowest:.4f} ({agreement or 'none'})",
         "peer's peak memory (GB)": f"{theirs.peak / 1e9:.2f}",
         "our peak memory (GB)": f"{first.peak / 1e9:.2f}",
+        "of which held before (GB)": f"{first.before / 1e9:.2f}",
         "sum less change in logit": f"{gap:.1e}" if job == "shap" else "",
-        "goal": "met" if met and (job != "score-cam-all" or first.peak <= 1e9) else "missed",
+        "speed and agreement": "met" if met else "missed",
+        "whole process within 1 GB": ("yes" if first.peak <= 1e9 else "no") if rival == "score-cam" else "",
     }
 
 

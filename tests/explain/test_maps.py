@@ -108,6 +108,22 @@ def test_the_recommended_model_is_explained_from_all_its_depths():
     ]
 
 
+def test_the_grid_gives_the_values_of_shaps_image_masker():
+    from retinabook.explain.shapley import GRID, Switches, shap
+
+    weights = np.random.default_rng(0).normal(size=GRID * GRID)
+    ours, theirs = (
+        shap.PartitionExplainer(lambda shown: np.sin(shown.reshape(len(shown), -1) @ weights), masker)(
+            np.ones((1, *shape)), max_evals=3000, silent=True
+        ).values.ravel()
+        for masker, shape in [
+            (Switches(), (GRID * GRID,)),
+            (shap.maskers.Image(np.zeros((GRID, GRID, 1))), (GRID, GRID, 1)),
+        ]
+    )
+    np.testing.assert_allclose(ours, theirs, atol=1e-9)
+
+
 def test_shap_adds_up_to_the_change_in_the_logit(model, images):
     change = np.asarray(model(np.float32(images)) - model(np.stack([blurred(image) for image in images])))
     maps = heat_maps(model, images, [0, 1, 2], "shap", evaluations=60)

@@ -17,14 +17,31 @@ GRID = 16
 FEWEST_EVALUATIONS = 10
 
 
+class Switches(shap.maskers.Masker):
+    """The grid, halved as shap's image masker halves it. That one takes seconds to compile on first use."""
+
+    shape = (1, GRID * GRID)
+
+    def __init__(self) -> None:
+        merges: list[tuple[int, int, int, int]] = []
+        nodes = np.arange(GRID * GRID).reshape(GRID, GRID)
+        while nodes.size > 1:
+            pairs, first = nodes.reshape(-1, 2), GRID * GRID + len(merges)
+            merges += [(left, right, 0, GRID * GRID // len(pairs)) for left, right in pairs]
+            nodes = np.arange(first, first + len(pairs)).reshape(len(nodes), -1).T
+        self.clustering = np.array(merges, float)
+
+    def __call__(self, mask: np.ndarray, switches: np.ndarray) -> np.ndarray:
+        return (mask * switches)[None]
+
+
 def shap_maps(network: Probe, images: np.ndarray, classes: np.ndarray, evaluations: int) -> np.ndarray:
     """Each map adds up to the class's logit on the image, less its logit on the blurred image."""
     if evaluations < FEWEST_EVALUATIONS:
         raise RetinabookError(f"SHAP needs at least {FEWEST_EVALUATIONS} evaluations, not {evaluations}.")
     rows, columns = (np.arange(length) * GRID // length for length in images.shape[1:3])
     cell = rows[:, None] * GRID + columns
-    switches = np.ones((1, GRID, GRID, 1))
-    masker = shap.maskers.Image(np.zeros(switches.shape[1:]))
+    switches, masker = np.ones(Switches.shape), Switches()
 
     def explain(image: np.ndarray, target: int) -> np.ndarray:
         hidden, sharp, colours = blurred(image), image.astype(np.float32), cell[..., None].repeat(3, axis=2)
