@@ -51,13 +51,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--profile", default="paper")
     parser.add_argument("--stand-ins", action="store_true")
+    parser.add_argument("--start", type=int, default=1, help="the number of the model to begin with")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_phantoms(folder, "kermany", patients=16)
         split = open_set("kermany", folder, cache=folder / "cache").split(validation=0.25, test=0.25)
         trainer, recipes = Trainer(folder), distinct(options.profile)
-        for number, recipe in enumerate(recipes, start=1):
+        for number, recipe in enumerate(recipes[options.start - 1 :], start=options.start):
             began = time.monotonic()
             tiny = recipe.replace(
                 size=max(BACKBONES[recipe.backbone].min_size, 48), epochs=1, steps_per_epoch=2

@@ -67,7 +67,9 @@ def set_trainable(network: keras.Model, stage: Stage, pretrained: bool) -> None:
 def with_embedding(network: keras.Model, start: keras.KerasTensor) -> keras.Model:
     """The network from `start` on, giving its logits followed by the vector that they were computed from."""
     logits = network.get_layer(LOGITS)
-    return keras.Model(start, keras.layers.Concatenate(dtype="float32")([logits.output, logits.input]))
+    return keras.Model(
+        start, keras.layers.Concatenate(dtype="float32", name="outputs")([logits.output, logits.input])
+    )
 
 
 def last_cut_before(network: keras.Model, position: int) -> str | None:
