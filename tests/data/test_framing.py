@@ -34,6 +34,14 @@ def test_a_scan_looks_the_same_at_any_depth_brightness_and_border(seed):
     assert np.abs(square.astype(int) - prepare(band(150, 20, 200)[..., None], "oct", 64)[0]).mean() < 10
 
 
+@pytest.mark.parametrize("kind", ["noise", "contrast"])
+def test_a_white_border_is_removed_when_it_is_no_longer_white(kind):
+    scan = band(150, 20, 180)
+    scan[:60] = 255
+    box = prepare(scan[..., None], "oct", 64)[1]
+    assert prepare(DAMAGE[kind](scan[..., None]), "oct", 64)[1] == pytest.approx(box, abs=8)
+
+
 @pytest.mark.parametrize("surround", [0, 255])
 def test_a_photograph_is_cropped_to_its_field_whatever_is_burnt_in(surround):
     photograph = np.full((400, 640, 3), surround, np.uint8)
