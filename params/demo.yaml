@@ -8,13 +8,17 @@ phantoms:
   mexico-dme: {patients: 40}
   odir5k: {patients: 200}
   csdi: {patients: 80}
-minutes: [0.4, 1.5, 1, 1, 1, 0.8, 1, 1, 0.5]
+minutes: [0.5, 1.5, 0.7, 1, 1, 0.8, 1.2, 0.8, 0.4]
 resamples: 1000
 recipes:
   all: {size: 96}
   efficientnet-scaling: {epochs: [8, 3]}
   cataract: {epochs: 4, learning_rate: 3.0e-4}
-  scratch: {size: 96, epochs: 5, augmentation: {flip: false, rotation: 0, translation: 0, zoom: 0, contrast: 0}}
+  scratch:
+    size: 96
+    epochs: 5
+    batch_norm_momentum: 0.7
+    augmentation: {flip: false, rotation: 0, translation: 0, zoom: 0, contrast: 0}
   scratch-lenet: {epochs: 3}
   fine-tuned: {epochs: 4}
   pso-transfer: {epochs: 8}

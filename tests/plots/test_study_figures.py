@@ -35,7 +35,7 @@ BOTH = evaluation.combine(WEAK, run("Weak", 1, seed=1), run("Perfect", 20))
 
 def drawn(figure):
     figure.savefig(io.BytesIO(), format="png", dpi=30)
-    assert figure.get_suptitle() and DATA in " ".join(figure.get_supxlabel().split())
+    assert figure.get_suptitle() and DATA in " ".join(figure.get_supxlabel().lower().split())
     return figure.axes
 
 

@@ -34,7 +34,7 @@ def drawn(figure):
     """The first panel's labelled lines, and the caption."""
     figure.savefig(io.BytesIO(), format="png", dpi=30)
     caption = " ".join(figure.get_supxlabel().split())
-    assert figure.get_suptitle() and DATA in caption and "n = 60" in caption
+    assert figure.get_suptitle() and DATA in caption.lower() and "n = 60" in caption
     return {line.get_label(): line.get_xydata() for line in figure.axes[0].lines}, caption
 
 

@@ -62,7 +62,9 @@ def _white_fill(grey: np.ndarray) -> np.ndarray:
     edge = max(np.percentile(side, 88) for side in (smooth[0], smooth[-1], smooth[:, 0], smooth[:, -1]))
     middle, top = np.median(smooth[::4, ::4]), int(smooth.max())
     white = min(edge - 0.12 * (edge - middle), WHITE) if edge - middle > 0.85 * (top - middle) else WHITE
-    framed = cv2.copyMakeBorder(cv2.inRange(smooth, int(white), 255), 2, 2, 2, 2, cv2.BORDER_CONSTANT, value=255)
+    framed = cv2.copyMakeBorder(
+        cv2.inRange(smooth, int(white), 255), 2, 2, 2, 2, cv2.BORDER_CONSTANT, value=255
+    )
     solid = cv2.morphologyEx(framed, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
     cv2.floodFill(solid, None, (0, 0), 1)
     return cv2.dilate(cv2.inRange(solid[2:-2, 2:-2], 1, 1), np.ones((7, 7), np.uint8))

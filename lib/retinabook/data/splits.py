@@ -31,6 +31,12 @@ class Split:
     protocol: str
     copies: pd.DataFrame
 
+    @property
+    def caption(self) -> str:
+        """The data behind a figure of the first fold's training."""
+        train, validation, _ = self.counts().sum()
+        return f"{self.dataset.title}, {self.protocol}, n = {train:,} training and {validation:,} validation images"
+
     def rows(self, role: str, fold: int = 0) -> pd.DataFrame:
         """The manifest rows with this role, by name, and each one's patient-and-copy `group`."""
         if role not in ROLES:

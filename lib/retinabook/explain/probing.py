@@ -17,11 +17,11 @@ from retinabook.models.heads import POOLED
 from retinabook.models.network import last_cut_before
 
 BATCH = 32
-SMALLEST_MAP = 3
+SMALLEST_MAP = 4
 
 
 def feature_layer(model: keras.Model) -> keras.Layer:
-    """The last feature map that the whole signal passes through, and that is at least 3×3.
+    """The last feature map that the whole signal passes through, and that is at least 4×4.
 
     At small sizes the very last one is a single cell, which can't say where anything is.
     """

@@ -57,6 +57,8 @@ def canvas(
 ) -> tuple[Figure, np.ndarray]:
     """A figure that says what it shows and on which data, and its axes as a (rows, columns) array."""
     figure = Figure(figsize=size, layout="constrained")
-    figure.suptitle(textwrap.fill(title, int(size[0] * 10)), fontweight="bold", fontsize=11)
-    figure.supxlabel(textwrap.fill(caption, int(size[0] * 15)), fontsize=8, color=GREY)
+    figure.suptitle(textwrap.fill(title, int(size[0] * 9.3)), fontweight="bold", fontsize=11)
+    figure.supxlabel(
+        textwrap.fill(caption[:1].upper() + caption[1:], int(size[0] * 15)), fontsize=8, color=GREY
+    )
     return figure, figure.subplots(rows, columns, squeeze=False, **axes)

@@ -71,9 +71,9 @@ class Paper(Frozen):
                 known = [m for m in metrics if m.partition(":")[2] in ("", *measured.predictions.classes)]
                 scores = evaluation.score(measured.predictions, known, resamples)
                 heads[title] = measured.description
-                cells[title] = {(m, metrics[0]): f"not run: {why}" for m, why in measured.not_run.items()}
                 for row in scores.itertuples():
                     cells[title][row.model, row.metric] = evaluation.interval(row.value, row.low, row.high)
+                cells[title] |= {(m, metrics[0]): f"not run: {why}" for m, why in measured.not_run.items()}
         measured_models = [model for title in columns for model, _ in cells[title]]
         rows = [{"Model": "Data and scale", "Metric": "", **heads}]
         for model in dict.fromkeys([*measured_models, *results]):
