@@ -12,7 +12,7 @@ minutes: [0.5, 1.5, 0.7, 1, 1, 0.8, 1.2, 0.8, 0.4]
 resamples: 1000
 recipes:
   all: {size: 96}
-  efficientnet-scaling: {epochs: [8, 3]}
+  efficientnet-scaling: {epochs: [8, 3], views: 2}
   cataract: {epochs: 4, learning_rate: 3.0e-4}
   scratch:
     size: 96

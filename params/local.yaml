@@ -7,7 +7,7 @@ optional: [efficientnet-b1, efficientnet-b2, mobilenet, densenet121]
 minutes: [1, 8, 6, 8, 7, 2, 3, 4, 1]
 recipes:
   all: {weights: hub, views: 2}
-  efficientnet-scaling: {epochs: [15, 6], batch_norm_momentum: 0.9}
+  efficientnet-scaling: {epochs: [15, 12], views: 6, batch_norm_momentum: 0.9}
   # OCT-C8 was augmented before its release and Kermany was not, so the substitute is augmented here.
   scratch:
     size: 128

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from retinabook.errors import RetinabookError
 from retinabook.evaluation.metrics import metric_title
 from retinabook.evaluation.tables import metric_rows
-from retinabook.plots.model_scores import MARKERS, _caption, _draw_series, _leftmost, _name_rows
+from retinabook.plots.model_scores import MARKERS, draw_series, leftmost, name_rows, scores_caption
 from retinabook.plots.panel_grid import panel_grid, side_legend
 from retinabook.plots.theme import canvas, colours
 
@@ -45,8 +45,8 @@ def _forest(rows: pd.DataFrame, names: pd.Series, title: str, caption: str) -> t
     )
     rows = rows.assign(series=rows["model"], model=names)
     for axes, metric in zip(panels, metrics, strict=True):
-        _draw_series(axes, rows[rows["metric"] == metric], order, palette)
-        _name_rows(axes, [textwrap.fill(name, 44) for name in order], _leftmost(axes))
+        draw_series(axes, rows[rows["metric"] == metric], order, palette)
+        name_rows(axes, [textwrap.fill(name, 44) for name in order], leftmost(axes))
         axes.set_xlabel(metric_title(metric))
     side_legend(figure)
     return figure, panels
@@ -66,7 +66,7 @@ def subgroup_scores(table: pd.DataFrame, title: str | None = None) -> Figure:
     )
     absent = " A score that a level's classes cannot give has no dot." if table["value"].isna().any() else ""
     names = _counted(table, table["subgroup"] + ": " + table["level"])
-    figure, panels = _forest(table, names, title or "Scores by subgroup", _caption(totals) + absent)
+    figure, panels = _forest(table, names, title or "Scores by subgroup", scores_caption(totals) + absent)
     ends = table.groupby("subgroup", sort=False)["level"].nunique().cumsum()
     for axes in panels:
         for end in ends.iloc[:-1]:
@@ -78,14 +78,14 @@ def condition_scores(scores: pd.DataFrame, metric: str = "accuracy", title: str 
     """Scores with a `condition` column, such as "blur" or "another clinic": a row for each condition."""
     rows = _one_each(metric_rows(scores, [metric]), "condition").reset_index(drop=True)
     names = _counted(rows, rows["condition"].astype(str))
-    return _forest(rows, names, title or f"{metric_title(metric)} by condition", _caption(rows))[0]
+    return _forest(rows, names, title or f"{metric_title(metric)} by condition", scores_caption(rows))[0]
 
 
 def learning_curve(scores: pd.DataFrame, metric: str = "accuracy", title: str | None = None) -> Figure:
     """Scores with a `training_images` column: a line for each model."""
     rows = _one_each(metric_rows(scores, [metric]), "training_images")
     title = title or f"{metric_title(metric)} against the number of training images"
-    figure, grid = canvas(title, _caption(rows), size=(7.5, 4))
+    figure, grid = canvas(title, scores_caption(rows), size=(7.5, 4))
     axes, palette = grid[0, 0], colours(rows["model"].unique().tolist())
     sizes = np.unique(rows["training_images"])
     for slot, ((model, colour), marker) in enumerate(zip(palette.items(), cycle(MARKERS), strict=False)):

@@ -28,7 +28,7 @@ __all__ = [
 MARKERS = "os^vDP"
 
 
-def _caption(scores: pd.DataFrame) -> str:
+def scores_caption(scores: pd.DataFrame) -> str:
     sources = []
     for (dataset, protocol), own in scores.groupby(["dataset", "protocol"], sort=False):
         parts = own["metric"].str.partition(":")
@@ -52,7 +52,7 @@ def _dots(
     axes.plot(rows["value"].to_numpy(float), y, marker, color=colour, **style)
 
 
-def _name_rows(axes: Axes, names: Sequence[str], shown: bool = True) -> None:
+def name_rows(axes: Axes, names: Sequence[str], shown: bool = True) -> None:
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0, labelleft=shown)
@@ -63,7 +63,7 @@ def _name_rows(axes: Axes, names: Sequence[str], shown: bool = True) -> None:
         axes.axhspan(row - 0.5, row + 0.5, color="#F4F4F4", linewidth=0, zorder=0)
 
 
-def _draw_series(axes: Axes, rows: pd.DataFrame, models: list[str], palette: dict[str, str]) -> None:
+def draw_series(axes: Axes, rows: pd.DataFrame, models: list[str], palette: dict[str, str]) -> None:
     for slot, ((name, colour), marker) in enumerate(zip(palette.items(), cycle(MARKERS), strict=False)):
         own = rows[rows["series"] == name]
         y = pd.Index(models).get_indexer(own["model"]) + 0.7 * ((slot + 0.5) / len(palette) - 0.5)
@@ -83,7 +83,7 @@ def model_comparison(
     models, palette = rows["model"].unique().tolist(), colours(rows["series"].unique().tolist())
     quoted = pd.DataFrame(columns=["model", "metric", "value"]) if published is None else published
     quoted = quoted[quoted["model"].isin(models) & quoted["metric"].isin(metrics)].dropna(subset="value")
-    caption, keyed = _caption(scores), len(palette) > 1 or len(quoted) > 0
+    caption, keyed = scores_caption(scores), len(palette) > 1 or len(quoted) > 0
     if len(quoted):
         caption += " Published values come from the paper's own data and protocol."
     figure, panels = panel_grid(
@@ -95,18 +95,18 @@ def model_comparison(
         margin=2 + 1.8 * keyed,
     )
     for axes, metric in zip(panels, metrics, strict=True):
-        _draw_series(axes, rows[rows["metric"] == metric], models, palette)
+        draw_series(axes, rows[rows["metric"] == metric], models, palette)
         if len(own := quoted[quoted["metric"] == metric]):
             y = pd.Index(models).get_indexer(own["model"])
             axes.plot(own["value"], y, "D", color="black", markerfacecolor="none", label="Published")
-        _name_rows(axes, models, _leftmost(axes))
+        name_rows(axes, models, leftmost(axes))
         axes.set_xlabel(metric_title(metric))
     if keyed:
         side_legend(figure)
     return figure
 
 
-def _leftmost(axes: Axes) -> bool:
+def leftmost(axes: Axes) -> bool:
     place = axes.get_subplotspec()
     return place is None or place.is_first_col()
 
@@ -119,7 +119,7 @@ def class_comparison(scores: pd.DataFrame, metric: str = "f1", title: str | None
     counts = rows.groupby("class")["n"].max()
     figure, panels = panel_grid(
         title or f"{metric_title(metric)} by class and model",
-        _caption(scores),
+        scores_caption(scores),
         [f"{name} (n = {counts[name]:,})" if len(series) == 1 else name for name in classes],
         (metric_title(metric), ""),
         panel=(1.9, 0.8 + len(models) * (0.14 + 0.12 * len(series))),
@@ -128,8 +128,8 @@ def class_comparison(scores: pd.DataFrame, metric: str = "f1", title: str | None
     )
     for axes, (name, colour) in zip(panels, classes.items(), strict=True):
         palette = colours(series) if len(series) > 1 else {series[0]: colour}
-        _draw_series(axes, rows[rows["class"] == name], models, palette)
-        _name_rows(axes, models, _leftmost(axes))
+        draw_series(axes, rows[rows["class"] == name], models, palette)
+        name_rows(axes, models, leftmost(axes))
         axes.set_xlim(np.fmin(rows["low"].min(), 0.95) - 0.02, 1.02)
     if len(series) > 1:
         side_legend(figure)
@@ -158,7 +158,7 @@ def paired_differences(comparison: pd.DataFrame, caption: str, title: str | None
     axes.axvline(0, color="black", linewidth=0.8)
     _dots(axes, rows[clear], y[clear], PALETTE[0])
     _dots(axes, rows[~clear], y[~clear], GREY, markerfacecolor="white")
-    _name_rows(axes, names)
+    name_rows(axes, names)
     figures = axes.secondary_yaxis("right")
     figures.set_ticks(y, [interval(*row) for row in rows[["value", "low", "high"]].to_numpy(float)])
     figures.tick_params(length=0, labelsize=8)
@@ -180,7 +180,7 @@ def variance_shares(shares: pd.DataFrame, caption: str, title: str | None = None
     axes.bar_label(
         bars, [absent if np.isnan(share) else f"{share:.1%}" for share in shares["share"]], padding=4
     )
-    _name_rows(axes, classes)
+    name_rows(axes, classes)
     axes.set(xlim=(0, 1.12), xticks=np.linspace(0, 1, 5), xlabel="Share of the summed squared deviations")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
@@ -193,7 +193,7 @@ def accuracy_against_cost(scores: pd.DataFrame, costs: pd.DataFrame, title: str 
     if rows.empty:
         raise RetinabookError("No scored model has a cost. Name the models alike in both tables.")
     title = title or "Accuracy against the cost of each model"
-    figure, grid = canvas(title, _caption(scores), 1, 2, size=(9.5, 4), sharey=True)
+    figure, grid = canvas(title, scores_caption(scores), 1, 2, size=(9.5, 4), sharey=True)
     palette = colours(rows["model"].tolist())
     scales = ("parameters", 1e6, "Parameters (millions"), ("flops", 1e9, "FLOPs per image (billions")
     for axes, (column, unit, label) in zip(grid[0], scales, strict=True):
