@@ -79,10 +79,13 @@ class Probe:
     def _whole(self) -> keras.Model:
         """The logits followed by the feature maps, so that one conversion serves every method."""
         try:
-            maps = [keras.layers.Flatten(dtype="float32")(depth) for depth in self._depths]
+            maps = [
+                keras.layers.Flatten(dtype="float32", name=f"probe_map{at}")(depth)
+                for at, depth in enumerate(self._depths)
+            ]
         except RetinabookError:  # SHAP needs no feature map.
             return self.model
-        joined = keras.layers.Concatenate(dtype="float32")([self.model.outputs[0], *maps])
+        joined = keras.layers.Concatenate(dtype="float32", name="probe")([self.model.outputs[0], *maps])
         return keras.Model(self.model.inputs[0], joined)
 
     def _eager(self, batch: np.ndarray) -> np.ndarray:
