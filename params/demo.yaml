@@ -24,6 +24,7 @@ recipes:
   pso-transfer: {epochs: 8}
   recommended-oct: {epochs: 3, views: 3}
 scaling:
+  variants: [efficientnet-b0, efficientnet-b1, efficientnet-b2]
   leak_folds: 3
   leak_phantoms: {patients: 40}
 cataract:

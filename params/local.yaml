@@ -23,7 +23,7 @@ audit:
 scaling:
   split: {validation: 0.15, test: 0.25}
   paper_split: {validation: 0.15, test: 0.25}
-  variants: [efficientnet-b0, efficientnet-b1, efficientnet-b2]
+  variants: [efficientnet-b0, efficientnet-b1]
   seeds: [42]
 cataract:
   cohort_split: {folds: 3}
