@@ -163,7 +163,7 @@ def test_evidence_only_against_a_class_is_blank(images):
 @pytest.mark.parametrize(
     ("name", "size", "layer"),
     [
-        ("efficientnet-b0", 96, "top_activation"),
+        ("efficientnet-b0", 128, "top_activation"),
         ("efficientnet-b0", 64, "block6a_expand_activation"),
         ("inception-v3", 96, "mixed7"),
         ("neonet", 224, "block5_pool"),
