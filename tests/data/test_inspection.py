@@ -38,7 +38,7 @@ def test_nothing_is_decoded_twice_and_the_store_agrees(scans, tmp_path, monkeypa
     first = read(scans, cache=tmp_path / "c")
     expected = store.stored_images(first.manifest, 128, tmp_path / "other")
     monkeypatch.setattr(inspection, "frames", forbid)
-    monkeypatch.setattr(store, "decode", forbid)
+    monkeypatch.setattr(store, "frames", forbid)
     second = read(scans, cache=tmp_path / "c")
     assert second.manifest.equals(first.manifest)
     assert all(np.array_equal(second.images(128)[row], expected[row]) for row in range(4))
