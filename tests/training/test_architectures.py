@@ -22,7 +22,12 @@ for name in sorted(set(BACKBONES) - set(RECIPES)):
 @pytest.mark.parametrize("name", RECIPES)
 def test_it_trains_saves_and_reloads(name, new_trainer, phantom_split):
     stage = {"train": 0.01, "epochs": 1, "learning_rate": 1e-3}
-    small = {"size": max(BACKBONES[name].min_size, 32), "batch_size": 16, "steps_per_epoch": 2, "stages": [stage]}
+    small = {
+        "size": max(BACKBONES[name].min_size, 32),
+        "batch_size": 16,
+        "steps_per_epoch": 2,
+        "stages": [stage],
+    }
     runs = new_trainer().train(phantom_split, [RECIPES[name].replace(backbone=name, weights="none", **small)])
     model = runs.model()
     stored = phantom_split.dataset.images(small["size"], phantom_split.rows("test"))
