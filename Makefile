@@ -3,13 +3,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: run-all test lint lab validate rehearse lock clean
+.PHONY: run-all test test-colab test-install lint lab address bench bench-features publish validate rehearse lock clean
 
 run-all: $(READY)
 	@$(BIN)/retinabook run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)") $(ARGS)
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+test-colab: $(READY)
+	$(BIN)/pytest tests/environments/test_colab_versions.py $(ARGS)
+
+test-install: $(READY)
+	$(BIN)/pytest tests/environments/test_installing.py $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -19,6 +25,18 @@ lint: $(READY)
 
 lab: $(READY)
 	$(BIN)/jupyter lab notebooks
+
+address: $(READY)
+	$(BIN)/python scripts/address.py "$(or $(URL),$(error Give the repository's address as URL=https://...))"
+
+bench: $(READY)
+	$(BIN)/python benchmarks/peers.py $(if $(DATA),--data "$(DATA)") $(ARGS)
+
+bench-features: $(READY)
+	$(BIN)/python benchmarks/features.py $(ARGS)
+
+publish: $(READY)
+	$(BIN)/python scripts/publish.py $(ARGS)
 
 validate: $(READY)
 	$(BIN)/python benchmarks/recommended.py "$(or $(DATA),$(error Give the real data sets' folder as DATA=DIR))" $(ARGS)

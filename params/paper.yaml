@@ -8,6 +8,9 @@ resamples: 2000
 optional: []  # backbones that are reported as not run where their weights can't be had
 weight_files: {}  # a file for each backbone, in place of a download
 minutes: null  # how long each notebook takes, for the time remaining; estimated where null
+scheduler: null  # a Dask scheduler's address or .json file, to train on its workers
+mirror: null  # a second folder for runs and checkpoints, such as one on Drive
+downloads: false  # whether public sets that are missing under DATA are fetched
 
 # Changes to the recipes in recipes/: to all, or to those whose name starts with the key.
 # Weights and views under `all` reach only the papers' recipes.

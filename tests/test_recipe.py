@@ -32,13 +32,3 @@ def test_a_wrong_change_is_refused(change):
 def test_a_recipe_is_frozen():
     with pytest.raises(pydantic.ValidationError):
         load_recipe("pso-transfer").seed = 1
-
-
-def test_a_grid_names_each_combination():
-    grid = load_recipe("pso-transfer").grid("{batch_size}/{seed}", batch_size=[8, 16], seed=[1, 2])
-    assert [(r.name, r.batch_size, r.seed) for r in grid] == [
-        ("8/1", 8, 1),
-        ("8/2", 8, 2),
-        ("16/1", 16, 1),
-        ("16/2", 16, 2),
-    ]

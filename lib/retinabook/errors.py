@@ -12,6 +12,10 @@ class DivergedError(RetinabookError):
     """A training whose loss became infinite or undefined."""
 
 
+class DiskFullError(RetinabookError):
+    """No room to write, which no later run would get past either."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The remedy for an unknown name: its nearest valid spelling, or all the valid names."""
     names = list(choices)

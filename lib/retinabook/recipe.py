@@ -1,7 +1,6 @@
 """Recipe: everything that decides one training, frozen and validated."""
 
-import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
@@ -145,8 +144,3 @@ class Recipe(Frozen):
             else:
                 fields[key] = value
         return self.model_validate(fields)
-
-    def grid(self, name: str = "{name}", **axes: Iterable[Any]) -> list[Self]:
-        """One recipe for each combination of the axes' values. `name` is a format string over the axes."""
-        points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
-        return [self.replace(name=name.format(name=self.name, **point), **point) for point in points]

@@ -159,7 +159,7 @@ def test_a_model_knows_its_dicom_patients_whatever_a_manifest_calls_them(tmp_pat
 def test_a_volumes_frames_come_in_the_order_asked_for(tmp_path):
     values = noise(0, 5, 16, 16)
     write(tmp_path / "volume.dcm", values)
-    rows = pd.DataFrame({"path": str(tmp_path / "volume.dcm"), "frame": [3, 1, 3]})
+    rows = pd.DataFrame({"path": str(tmp_path / "volume.dcm"), "frame": [3, 1, 3], "hash": ""})
     assert np.array_equal(list(each_image(rows, np.squeeze)), values[[3, 1, 3]])
     with pytest.raises(UnreadableImage):
         list(each_image(rows.assign(frame=[3, 4, 9]), np.squeeze))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from retinabook.data.preprocessing import as_rgb
+from retinabook.data.store import in_colour
 from retinabook.models.backend import keras
 from retinabook.models.catalogue import BACKBONES
 from retinabook.models.network import build_network, cost, first_trained, last_cut_before, state
@@ -31,7 +31,7 @@ def test_it_trains_saves_and_reloads(name, new_trainer, phantom_split):
     runs = new_trainer().train(phantom_split, [RECIPES[name].replace(backbone=name, weights="none", **small)])
     model = runs.model()
     stored = phantom_split.dataset.images(small["size"], phantom_split.rows("test"))
-    images = np.stack([as_rgb(stored[row]) for row in range(2)]).astype(np.float32)
+    images = in_colour(stored)[:2].astype(np.float32)
     assert np.asarray(model(images)) == pytest.approx(runs.predictions().logits[:2], rel=1e-3, abs=1e-5)
     assert state(model)["logits/bias"].any()
     assert sum(

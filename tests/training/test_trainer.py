@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from retinabook.data.preprocessing import as_rgb
+from retinabook.data.store import in_colour
 from retinabook.errors import RetinabookError
 from retinabook.models.backend import keras
 from retinabook.models.network import build_network, state
@@ -25,8 +25,7 @@ def only_run(runs):
 
 
 def pixels(split, size):
-    stored = split.dataset.images(size, split.rows("test"))
-    return np.stack([as_rgb(stored[row]) for row in range(len(stored))]).astype(np.float32)
+    return in_colour(split.dataset.images(size, split.rows("test"))).astype(np.float32)
 
 
 def same_weights(first, second):

@@ -1,7 +1,9 @@
 """The notebooks, run as users run them."""
 
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -14,11 +16,25 @@ from retinabook.errors import RetinabookError
 from retinabook.workbook import params
 from retinabook.workbook.plan import plan
 from retinabook.workbook.profile import NOTEBOOKS, load_profile
+from retinabook.workbook.publishing import publish
+
+# Every Python that a command starts notes each address that it looks up or connects to.
+WATCH_NETWORK = """
+import os, sys
+
+def watch(event, arguments):
+    if event == "socket.getaddrinfo" or (event == "socket.connect" and isinstance(arguments[1], tuple)):
+        with open(os.environ["CONNECTIONS"], "a") as file:
+            print(event, arguments, file=file)
+
+open(os.environ["CONNECTIONS"], "a").close()
+sys.addaudithook(watch)
+"""
 
 
-def command(*arguments, cwd):
+def command(*arguments, cwd, env=None):
     return subprocess.run(
-        [sys.executable, "-m", "retinabook", *arguments], cwd=cwd, capture_output=True, text=True
+        [sys.executable, "-m", "retinabook", *arguments], cwd=cwd, env=env, capture_output=True, text=True
     )
 
 
@@ -60,6 +76,32 @@ def test_the_report_links_only_to_its_own_files(smoke):
     assert [link for link in links if link != "data:," and not (smoke / link).is_file()] == []
 
 
+def test_every_table_and_figure_has_both_forms(smoke):
+    for folder, first, second in (("tables", "csv", "tex"), ("figures", "png", "pdf")):
+        names = [{path.stem for path in smoke.glob(f"{folder}/*.{kind}")} for kind in (first, second)]
+        assert names[0] == names[1] != set()
+
+
+def test_a_publication_takes_every_scan_from_the_phantom_run(smoke, tmp_path):
+    real, target = tmp_path / "real", tmp_path / "published"
+    shutil.copytree(smoke, real, ignore=shutil.ignore_patterns("cache", "runs", "models"))
+    for path in real.glob("figures/*"):
+        path.write_bytes(b"real")
+    publish(load_profile("local"), real, smoke, target)
+    kept = {path.stem for path in target.glob("figures/*") if path.read_bytes() == b"real"}
+    assert {"02_confusion", "01_leaks"} <= kept
+    assert not kept & {"01_copies", "06_grad_cam_correct"}
+    links = re.findall(r'(?:href|src)="([^"#]+)"', (target / "index.html").read_text(encoding="utf-8"))
+    assert "figures/01_copies.png" in links
+    assert [link for link in links if link != "data:," and not (target / link).is_file()] == []
+    record = real / "records" / "06_explanations.json"
+    record.write_text(record.read_text().replace('"synthetic": true', '"synthetic": false'))
+    with pytest.raises(RetinabookError, match="must come from a run on phantoms"):
+        publish(load_profile("local"), smoke, real, target)
+    with pytest.raises(RetinabookError, match="left as it is"):
+        publish(load_profile("local"), smoke, smoke, real)
+
+
 def test_the_dry_run_lists_what_is_trained(smoke):
     profile = load_profile("smoke")
     planned = [each for name in NOTEBOOKS for each in plan(profile, name)]
@@ -70,14 +112,31 @@ def test_the_dry_run_lists_what_is_trained(smoke):
     assert 0.8 <= len(trained) / sum(each.runs for each in planned) <= 1
 
 
-def test_a_second_call_trains_nothing(smoke):
+def test_a_second_call_trains_nothing_and_connects_to_nothing(smoke, tmp_path):
     def stored():
         return {path: path.stat().st_mtime_ns for path in [smoke / "worker.log", *smoke.glob("runs/*/*")]}
 
     before, results = stored(), pd.read_csv(smoke / "results.csv")
-    assert command("run", "--profile", "smoke", "--only", "5", cwd=smoke.parents[1]).returncode == 0
+    (tmp_path / "sitecustomize.py").write_text(WATCH_NETWORK)
+    watched = {"PYTHONPATH": str(tmp_path), "CONNECTIONS": str(tmp_path / "connections")}
+    env = {name: value for name, value in os.environ.items() if name != "CI"} | watched
+    assert command("run", "--profile", "smoke", "--only", "5", cwd=smoke.parents[1], env=env).returncode == 0
+    assert (tmp_path / "connections").read_text() == ""
     assert stored() == before
     pd.testing.assert_frame_equal(pd.read_csv(smoke / "results.csv"), results)
+
+
+def test_a_failed_run_fails_the_command_though_its_notebook_finishes(tmp_path):
+    source = retinabook.init(tmp_path) / "notebooks" / "01_data_audit.ipynb"
+    notebook = nbformat.read(source, 4)
+    opening = next(at for at, cell in enumerate(notebook.cells) if "Book.open" in cell.source)
+    code = "from retinabook.notices import notice\nnotice('<B7> was not run: no memory.', failure=True)"
+    notebook.cells[opening + 1 :] = [nbformat.v4.new_code_cell(code)]
+    nbformat.write(notebook, source)
+    done = command("run", "--profile", "smoke", "--only", "01", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "In 01_data_audit, <B7> was not run" in done.stderr
+    assert "&lt;B7&gt; was not run" in (tmp_path / "outputs/smoke/index.html").read_text(encoding="utf-8")
 
 
 def test_a_failing_notebook_is_named_and_keeps_its_output(tmp_path):

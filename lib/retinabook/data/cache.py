@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from retinabook.files import fingerprint, replacing
+from retinabook.files import fingerprint, need_room, replacing
+from retinabook.notices import notice
 
 SHARD_BYTES = 256 * 2**20
 
@@ -42,6 +44,10 @@ class ArrayCache:
         self._shards: list[np.ndarray] = []
         self._places: dict[str, tuple[int, int]] = {}
 
+    @property
+    def count(self) -> int:
+        return len(self._places)
+
     def find(self, key: str) -> np.ndarray | None:
         """The array for `key` as of the last `refresh`. It changes nothing, so threads may call it."""
         shard, row = self._places.get(key, (None, 0))
@@ -73,25 +79,36 @@ class ArrayCache:
     def get(self, keys: Sequence[str], compute: Callable[[list[int]], Iterable[np.ndarray]]) -> Rows:
         """The arrays for `keys`. `compute` gets the positions of the missing ones and yields them in order."""
         if absent := self.missing(keys):
-            self.add(zip((keys[position] for position in absent), compute(absent), strict=True))
+            first = next(arrays := iter(compute(absent)))
+            need_room(self.folder, len(absent) * first.nbytes)
+            self.add(zip((keys[position] for position in absent), chain([first], arrays), strict=True))
         return self.rows(keys)
 
     def _write(self, items: list[tuple[str, np.ndarray]]) -> None:
         keys = [key for key, _ in items]
         name = fingerprint(keys)
-        with replacing(self.folder / f"{name}.npy") as scratch:
-            np.save(scratch, np.stack([array for _, array in items]))
-        with replacing(self.folder / f"{name}.keys.npy") as scratch:
-            np.save(scratch, np.array(keys, dtype="S"))
+        _save(self.folder / f"{name}.npy", np.stack([array for _, array in items]))
+        _save(self.folder / f"{name}.keys.npy", np.array(keys, dtype="S"))
 
     def refresh(self) -> None:
         """Open the shards written since the last look, by any process."""
         for path in sorted(set(self.folder.glob("[!.]*.keys.npy")) - self._opened):
+            arrays = path.with_name(path.name.replace(".keys", ""))
             try:
-                keys = np.load(path)
-                shard = np.load(path.with_name(path.name.replace(".keys", "")), mmap_mode="r")
-            except (OSError, ValueError, EOFError):
+                keys, shard = np.load(path), np.load(arrays, mmap_mode="r")
+            except (FileNotFoundError, ValueError, EOFError):
+                notice(f"Part of the cache of {self.folder.parent.name} was damaged, and is computed again.")
+                path.unlink(missing_ok=True)
+                arrays.unlink(missing_ok=True)
                 continue
             self._opened.add(path)
             self._places.update({key.decode(): (len(self._shards), row) for row, key in enumerate(keys)})
             self._shards.append(np.asarray(shard))
+
+
+def _save(path: Path, array: np.ndarray) -> None:
+    """As `np.save`, which hides why a write failed."""
+    array = np.ascontiguousarray(array)
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(array))
+        file.write(array.reshape(-1).view(np.uint8).data)

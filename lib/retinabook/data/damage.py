@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ from PIL import Image
 from retinabook.data.dataset import Dataset
 from retinabook.data.store import each_image
 from retinabook.errors import RetinabookError, suggest
-from retinabook.files import fingerprint, replacing
+from retinabook.files import fingerprint, kept, need_room
 
 REVISION = 1
 
@@ -53,18 +54,27 @@ DAMAGE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
+def _copies(dataset: Dataset, kind: str) -> list[Path]:
+    rows = dataset.manifest
+    folder = dataset.cache / "damaged" / fingerprint(REVISION, kind, rows["hash"].tolist())
+    paths = [folder / f"{number}.tif" for number in range(len(rows))]
+
+    def make() -> None:
+        need_room(folder, int((rows["width"].astype(int) * rows["height"]).sum()))
+        folder.mkdir()
+        for path, pixels in zip(paths, each_image(rows, DAMAGE[kind]), strict=True):
+            Image.fromarray(np.squeeze(pixels)).save(path)
+
+    kept(folder, make)
+    return paths
+
+
 def damaged(dataset: Dataset, kinds: Sequence[str]) -> Dataset:
     """Every image once for each kind. A copy's name is its kind, a slash, and its original's name."""
     if unknown := [kind for kind in kinds if kind not in DAMAGE]:
         raise RetinabookError(f"There is no damage named '{unknown[0]}'. {suggest(unknown[0], DAMAGE)}")
     rows = pd.concat([dataset.manifest.assign(condition=kind) for kind in kinds], ignore_index=True)
     names = [fingerprint(REVISION, *pair) for pair in zip(rows["hash"], rows["condition"], strict=True)]
-    paths = [dataset.cache / "damaged" / f"{name}.tif" for name in names]
-
-    for kind in kinds:
-        absent = rows[(rows["condition"] == kind) & np.array([not path.exists() for path in paths])]
-        for position, pixels in zip(absent.index, each_image(absent, DAMAGE[kind]), strict=True):
-            with replacing(paths[position]) as scratch:
-                Image.fromarray(np.squeeze(pixels)).save(scratch)
+    paths = [path for kind in kinds for path in _copies(dataset, kind)]
     changed = {"hash": names, "path": list(map(str, paths)), "frame": 0}
     return replace(dataset, manifest=rows.assign(**changed, image=rows["condition"] + "/" + rows["image"]))

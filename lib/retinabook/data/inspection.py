@@ -13,7 +13,7 @@ from retinabook.data.cache import ArrayCache
 from retinabook.data.decoding import UnreadableImage, check_file_size, explained, frames
 from retinabook.data.preprocessing import resize
 from retinabook.data.store import REVISION, image_store, in_threads
-from retinabook.files import checksum
+from retinabook.files import checksum, need_room
 
 SIZE = 128
 NEAR_WHITE = 245
@@ -39,6 +39,8 @@ def inspect(paths: Sequence[str], cache: Path) -> list[Inspected]:
     """Every file is hashed on every call, and decoded only if the cache has not seen its content."""
     known = ArrayCache(cache / "facts" / str(REVISION))
     store = image_store(SIZE, cache)
+    known.refresh()
+    need_room(store.folder, (len(paths) - known.count) * SIZE**2)
     results: list[Inspected] = []
     with tqdm(
         total=len(paths), desc="Reading images", unit=" files", delay=2, leave=False, disable=None

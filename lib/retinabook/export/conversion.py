@@ -4,8 +4,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from retinabook.files import need_room
 from retinabook.inference.runtime import openvino
 from retinabook.models.backend import keras
+
+XML_BYTES = 4 * 2**20
 
 
 def traced(model: keras.Model) -> Any:
@@ -25,11 +28,17 @@ def convert(model: keras.Model, path: Path) -> Path:
     return save(openvino.Model(wanted, converted.get_parameters()), path)
 
 
+def _weight_bytes(node: Any) -> int:
+    return node.get_byte_size() if node.get_type_name() == "Constant" else 0
+
+
 def save(model: openvino.Model, path: Path) -> Path:
     """The .xml appears last, so it marks a whole pair."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
         scratch = Path(folder, path.name)
+        # OpenVINO does not say when a write falls short.
+        need_room(path.parent, XML_BYTES + sum(_weight_bytes(node) for node in model.get_ops()))
         openvino.save_model(model, scratch, compress_to_fp16=False)
         for suffix in (".bin", ".xml"):
             scratch.with_suffix(suffix).replace(path.with_suffix(suffix))

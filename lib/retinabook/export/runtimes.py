@@ -8,6 +8,7 @@ import numpy as np
 
 from retinabook.errors import RetinabookError, suggest
 from retinabook.export.litert import convert_to_litert, load_litert
+from retinabook.files import kept
 
 if TYPE_CHECKING:
     from retinabook.models.backend import keras
@@ -46,11 +47,14 @@ def keras_runner(model: "keras.Model", runtime: str) -> Runner:
 
 def export(model: "keras.Model", runtime: str, folder: Path, calibration: np.ndarray | None = None) -> Path:
     """The runtime's file in `folder`, written unless it is there. int8 needs `calibration` images."""
+    path = folder / FILES[runtime]
+    weights = [path.with_suffix(".bin")] * (path.suffix == ".xml")
+    return kept(path, lambda: _export(model, runtime, path, calibration), *weights)
+
+
+def _export(model: "keras.Model", runtime: str, path: Path, calibration: np.ndarray | None) -> None:
     from retinabook.export.conversion import convert
 
-    path = folder / FILES[runtime]
-    if path.exists():
-        return path
     if runtime == "litert":
         convert_to_litert(model, path)
     elif runtime == "openvino":
@@ -59,8 +63,7 @@ def export(model: "keras.Model", runtime: str, folder: Path, calibration: np.nda
         from retinabook.export.quantisation import quantise
 
         assert calibration is not None
-        quantise(export(model, "openvino", folder), path, calibration)
-    return path
+        quantise(export(model, "openvino", path.parent), path, calibration)
 
 
 def exported_runner(path: Path) -> Runner:

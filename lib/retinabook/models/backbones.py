@@ -41,6 +41,7 @@ def build_backbone(name: str, size: int, weights: Weights, input_scale: float = 
                 f"{weights.path} does not hold {entry.title}'s weights: {str(error).splitlines()[0]}. "
                 "Name this backbone's file, or delete a damaged download so that it is fetched again."
             ) from error
+        weights.check_unchanged()
     return model
 
 

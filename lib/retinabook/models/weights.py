@@ -30,11 +30,19 @@ class Weights:
     def from_timm(self) -> bool:
         return self.path is not None and self.path.suffix == ".safetensors"
 
+    def check_unchanged(self) -> None:
+        if self.path and self.checksum and _content(self.path) != self.checksum:
+            raise RetinabookError(f"{self.path} changed while it was in use. Run again to train from it.")
+
+
+class NotServedError(RetinabookError):
+    """The hub answered, and has no such file to give. A broken connection is not this."""
+
 
 RANDOM = Weights("none", "none")
 
 
-def resolve(backbone: str, weights: str) -> Weights:
+def resolve(backbone: str, weights: str, ask_hub: bool = True) -> Weights:
     """`weights` is `hub`, `keras`, `none` or a file. What is already downloaded needs no connection."""
     entry = catalogue.backbone(backbone)
     if weights == "none":
@@ -44,7 +52,7 @@ def resolve(backbone: str, weights: str) -> Weights:
             f"{entry.title} has no pretrained weights, so it can't use weights: {weights}. Set weights: none."
         )
     if weights == "hub":
-        return _found("hub", entry.hub.repository, _from_hub(entry.title, entry.hub.repository))
+        return _found("hub", entry.hub.repository, _from_hub(entry.title, entry.hub.repository, ask_hub))
     if weights == "keras":
         return _found("keras", "keras/imagenet", _from_keras(entry))
     path = Path(weights).expanduser().absolute()
@@ -57,17 +65,21 @@ def resolve(backbone: str, weights: str) -> Weights:
 
 
 def _found(source: Literal["hub", "keras", "file"], label: str, path: Path) -> Weights:
+    return Weights(source, label, path, _content(path))
+
+
+def _content(path: Path) -> str:
     facts = path.stat()
-    return Weights(source, label, path, _checksum(path, facts.st_size, facts.st_mtime_ns))
+    return _checksum(path, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
 
 
 @cache
-def _checksum(path: Path, size: int, modified: int) -> str:
+def _checksum(path: Path, *facts: int) -> str:
     """A search asks for the same weights for every trial; the file is read again only if it changed."""
     return checksum(path)
 
 
-def _from_hub(title: str, repository: str) -> Path:
+def _from_hub(title: str, repository: str, ask: bool) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_SYMLINKS_WARNING", "1")
@@ -78,9 +90,10 @@ def _from_hub(title: str, repository: str) -> Path:
         return Path(cached)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        return Path(hf_hub_download(repository, HUB_FILE))
+        return Path(hf_hub_download(repository, HUB_FILE, local_files_only=not ask))
     except Exception as error:  # The client lets its HTTP library's own errors through.
-        raise RetinabookError(
+        answers = [getattr(getattr(e, "response", None), "status_code", 0) for e in (error, error.__cause__)]
+        raise (NotServedError if {401, 403, 404} & set(answers) else RetinabookError)(
             f"{title}'s weights, {repository}, could not be downloaded from the Hugging Face hub "
             f"({type(error).__name__}). Check the connection, or save {HUB_FILE} from "
             f"https://huggingface.co/{repository} and set weights to that file's path."

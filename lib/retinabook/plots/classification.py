@@ -13,7 +13,7 @@ from retinabook.errors import RetinabookError
 from retinabook.evaluation.cases import Cases, cases_by_seed, count_cases, models_of
 from retinabook.evaluation.predictions import Predictions
 from retinabook.plots.panel_grid import panel_grid, side_legend
-from retinabook.plots.theme import GREY, canvas, colours
+from retinabook.plots.theme import CHART, GREY, canvas, colours
 
 __all__ = [
     "confusion",
@@ -66,7 +66,7 @@ def _draw_confusion(axes: Axes, cases: Cases, classes: tuple[str, ...]) -> None:
     counts = cases.confusion
     support = counts.sum(axis=1)
     shares = counts / np.maximum(support, 1)[:, None]
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none", gid=CHART)
     centred = {"ha": "center", "va": "center", "fontsize": 8, "in_layout": False}
     for (row, column), count in np.ndenumerate(counts):
         share = shares[row, column]

@@ -8,6 +8,7 @@ import matplotlib as mpl
 import numpy as np
 import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colour-blind-safe set, then Paul Tol's muted one.
@@ -21,6 +22,7 @@ CLASS_COLOURS = {
     **{"MILD": "#56B4E9", "MODERATE": "#E69F00", "SEVERE": "#D55E00", "CATARACT": "#CC79A7"},
 }
 GREY = "#666666"
+CHART = "chart"  # The gid of an image that shows numbers, such as a confusion matrix.
 
 mpl.rcParams.update(
     {
@@ -44,6 +46,11 @@ def colours(names: Sequence[str]) -> dict[str, str]:
     others = [name for name in names if name not in known]
     chosen = known | {name: spare[index % len(spare)] for index, name in enumerate(others)}
     return {name: chosen[name] for name in names}
+
+
+def shows_scans(figure: Figure) -> bool:
+    """Every image counts as a scan unless it is marked as a chart."""
+    return any(image.get_gid() != CHART for image in figure.findobj(AxesImage))
 
 
 def canvas(

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from retinabook.errors import RetinabookError, suggest
 from retinabook.evaluation.metrics import metric_title
 from retinabook.plots.panel_grid import panel_grid, side_legend
-from retinabook.plots.theme import GREY, PALETTE, canvas
+from retinabook.plots.theme import CHART, GREY, PALETTE, canvas
 
 __all__ = ["grid_heat_map", "training_curves"]
 
@@ -76,7 +76,7 @@ def grid_heat_map(table: pd.DataFrame, caption: str, title: str | None = None) -
         size=(max(6, 3.2 + 0.85 * cells.shape[1]), 2.1 + 0.36 * len(cells)),
     )
     axes, values = grid[0, 0], cells.to_numpy(float)
-    shades = axes.imshow(values, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    shades = axes.imshow(values, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none", gid=CHART)
     for (row, column), value in np.ndenumerate(values):
         if np.isfinite(value):
             colour = "white" if value > 0.6 else "black"

@@ -7,9 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
-from retinabook.files import replacing
+from retinabook.files import write_bytes
+from retinabook.notices import notice
 from retinabook.training.schedule import Schedule
 
 ARRAYS = ("weights", "best", "optimizer")
@@ -30,8 +31,7 @@ class Checkpoint:
         assert self.schedule is not None
         arrays = {f"{part}:{name}": value for part in ARRAYS for name, value in getattr(self, part).items()}
         progress = json.dumps([self.stage, asdict(self.schedule), self.history])
-        with replacing(path) as scratch:
-            save_file(arrays, scratch, metadata={"progress": progress})
+        write_bytes(path, save(arrays, metadata={"progress": progress}))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -43,6 +43,18 @@ class Checkpoint:
                 for key in file.keys():  # noqa: SIM118
                     part, name = key.split(":", 1)
                     getattr(checkpoint, part)[name] = file.get_tensor(key)
-        except (FileNotFoundError, SafetensorError):
+        except FileNotFoundError:
+            return cls()
+        except SafetensorError:
+            notice(f"The checkpoint of run {path.parent.name} was damaged, so that run starts again.")
             return cls()
         return checkpoint
+
+
+def epochs_in(path: Path) -> int:
+    """How far a saved state got, from its header alone: 0 where it is absent or cut short."""
+    try:
+        with safe_open(path, "np") as file:
+            return len(json.loads(file.metadata()["progress"])[2])
+    except (FileNotFoundError, SafetensorError):
+        return 0

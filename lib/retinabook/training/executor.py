@@ -15,6 +15,7 @@ import psutil
 from retinabook.errors import RetinabookError
 
 MEMORY_SHARE = 0.25
+USE_LESS_MEMORY = "Lower the batch size or the image size, or close other programs, and run again: finished epochs are kept."
 
 
 class LocalWorker(ThreadPoolExecutor):
@@ -50,8 +51,8 @@ class LocalWorker(ThreadPoolExecutor):
         except loky.BrokenProcessPool as error:
             self.stop_worker()
             raise RetinabookError(
-                "The training process was killed, most likely for want of memory. Lower the batch size or the "
-                f"image size, or close other programs, and run again: finished epochs are kept. See {self.log.name}."
+                f"The training process was killed, most likely for want of memory. {USE_LESS_MEMORY} "
+                f"See {self.log.name}."
             ) from error
         if memory > self.memory_limit:
             self.stop_worker()

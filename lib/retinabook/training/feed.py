@@ -10,6 +10,7 @@ import pandas as pd
 from retinabook.data.cache import Rows
 from retinabook.data.store import stored_images
 from retinabook.files import fingerprint
+from retinabook.notices import notice
 from retinabook.recipe import Augmentation, Recipe
 from retinabook.training.augmentation import augment, fixed_draws
 from retinabook.training.trunk import Trunk
@@ -65,5 +66,6 @@ class Feed:
         if absent := store.missing(keys):
             needed = len(absent) * trunk(self._fixed_view(absent[0])[None]).nbytes
             if needed > DISK_SHARE * shutil.disk_usage(self.cache).free:
+                notice(f"The disk has no room to cache {trunk.backbone}'s frozen layers, so they run live.")
                 return None
         return store.get(keys, lambda absent: trunk.stream(self._fixed_view, absent))

@@ -144,6 +144,8 @@ def _fit_stage(learner: Learner, progress: Checkpoint) -> None:
             progress.weights = state(tail.model)
             progress.optimizer = {str(i): np.asarray(v.numpy()) for i, v in enumerate(optimizer.variables)}
             progress.save(job.run.checkpoint)
+            if job.mirror:
+                job.mirror.keep_checkpoint()
             saved = time.monotonic()
     load_state(tail.model, progress.best)
     progress.history[schedule.best_epoch - schedule.epoch - 1]["kept"] = True

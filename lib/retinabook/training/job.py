@@ -12,6 +12,7 @@ from retinabook.files import checksum, fingerprint
 from retinabook.models.weights import Weights
 from retinabook.recipe import Recipe
 from retinabook.training.device import Precision
+from retinabook.training.mirror import Mirror
 from retinabook.training.run import Run
 from retinabook.training.trunk import REVISION
 
@@ -35,6 +36,7 @@ class Job:
     precision: Precision
     runs: Path
     cache: Path
+    mirrored_in: Path | None = None
 
     @cached_property
     def run(self) -> Run:
@@ -46,11 +48,15 @@ class Job:
         name = fingerprint(REVISION, recipe, self.weights.checksum, self.classes, self.precision, rows)
         return Run(self.runs / name)
 
+    @cached_property
+    def mirror(self) -> Mirror | None:
+        return Mirror(self.run, self.mirrored_in) if self.mirrored_in else None
+
     @property
     def outputs(self) -> ArrayCache:
         """Each scored image's logits, followed by its embedding. Named by the finished run's files, since a
         deleted run that is trained again on a GPU can come out slightly different."""
-        return ArrayCache(self.cache / "predictions" / checksum(self.run.folder / "checksums.json")[:20])
+        return ArrayCache(self.cache / "predictions" / checksum(self.run.seal)[:20])
 
     def labels(self, rows: pd.DataFrame) -> np.ndarray:
         return pd.Index(self.classes).get_indexer(rows["label"])

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from retinabook.errors import RetinabookError
-from retinabook.files import checksum, replacing, write_text
+from retinabook.files import SCRATCH, checksum, write_bytes, write_text
 from retinabook.models.weights import resolve
 from retinabook.recipe import Recipe
 
@@ -54,9 +54,14 @@ class Run:
         return self.folder / "status.txt"
 
     @property
+    def seal(self) -> Path:
+        """The other files' checksums, written last."""
+        return self.folder / "checksums.json"
+
+    @property
     def finished(self) -> bool:
         try:
-            return json.loads((self.folder / "checksums.json").read_bytes()) == self._checksums()
+            return json.loads(self.seal.read_bytes()) == self._checksums()
         except (FileNotFoundError, ValueError):
             return False
 
@@ -92,16 +97,15 @@ class Run:
         return network
 
     def finish(self, facts: dict[str, Any], history: pd.DataFrame, weights: dict[str, np.ndarray]) -> None:
-        with replacing(self.folder / "weights.safetensors") as scratch:
-            save_file(weights, scratch)
+        write_bytes(self.folder / "weights.safetensors", save(weights))
         write_text(self.folder / "history.csv", history.to_csv(index=False, lineterminator="\n"))
         write_text(
             self.folder / "run.json",
             json.dumps({"format": FORMAT, **facts, "versions": versions()}, indent=1),
         )
-        write_text(self.folder / "checksums.json", json.dumps(self._checksums(), indent=1))
-        self.checkpoint.unlink(missing_ok=True)
-        self.status.unlink(missing_ok=True)
+        write_text(self.seal, json.dumps(self._checksums(), indent=1))
+        for leftover in (self.checkpoint, self.status, *self.folder.glob(SCRATCH)):
+            leftover.unlink(missing_ok=True)
 
     def _checksums(self) -> dict[str, str]:
         return {name: checksum(self.folder / name) for name in FILES}

@@ -165,11 +165,9 @@ class Runs:
     def _predict(
         self, work: list[tuple[Job, int, pd.DataFrame]], dataset: Dataset, protocol: str, role: str
     ) -> Predictions:
-        if not work:
-            raise RetinabookError(
-                "; ".join(f"{name} was not run: {why}" for name, why in self.not_run.items())
-            )
-        self.trainer.complete([(job, rows) for job, _, rows in work])
+        lost = self.trainer.complete([(job, rows) for job, _, rows in work]) if work else self.not_run
+        if lost or not work:
+            raise RetinabookError("; ".join(f"{name} was not run: {why}" for name, why in lost.items()))
         parts = []
         for job, fold, rows in work:
             outputs, width = job.outputs.rows(rows["hash"].tolist()).take(range(len(rows))), len(job.classes)

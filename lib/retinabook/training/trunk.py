@@ -12,7 +12,7 @@ from retinabook.data.cache import ArrayCache
 from retinabook.data.dataset import Dataset
 from retinabook.data.preprocessing import as_rgb
 from retinabook.data.store import REVISION as STORE_REVISION
-from retinabook.files import fingerprint
+from retinabook.files import fingerprint, kept
 from retinabook.models.weights import Weights, resolve
 from retinabook.recipe import Preprocessing
 from retinabook.training.device import Precision, gpu_present
@@ -78,11 +78,13 @@ def _runner(trunk: Trunk) -> Callable[[np.ndarray], np.ndarray]:
     from retinabook.inference.runtime import Compiled
 
     path = trunk.cache / "trunks" / f"{trunk.key}.xml"
-    if not path.exists():
+
+    def make() -> None:
         from retinabook.export.conversion import convert
 
         convert(trunk.build(), path)
-    return Compiled(path)
+
+    return Compiled(kept(path, make, path.with_suffix(".bin")))
 
 
 def predict_filled(model: "keras.Model", batch: np.ndarray, multiple: int = 16) -> np.ndarray:

@@ -13,7 +13,7 @@ from retinabook.data.archives import is_archive
 from retinabook.data.dataset import Dataset
 from retinabook.data.splits import Split
 from retinabook.errors import RetinabookError, suggest
-from retinabook.files import write_text
+from retinabook.files import exclusive, write_text
 from retinabook.workbook.audit_page import audit_page
 from retinabook.workbook.spreadsheets import write_csv
 
@@ -51,9 +51,10 @@ def audit(
         found, split = _with_split(found, by, value)
         page = audit_page(found, split, shareable)
     cleaned = split.dataset if split else found.cleaned
-    write_csv(found.findings, out / "findings.csv")
-    write_csv(saved_manifest(cleaned, split, None if shareable else out), out / "manifest.csv")
-    write_text(out / "index.html", page)
+    with exclusive(out):
+        write_csv(found.findings, out / "findings.csv")
+        write_csv(saved_manifest(cleaned, split, None if shareable else out), out / "manifest.csv")
+        write_text(out / "index.html", page)
     return found
 
 

@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,6 +14,8 @@ from retinabook.data.dataset import Dataset
 from retinabook.data.splits import Split
 from retinabook.errors import RetinabookError, suggest
 from retinabook.evaluation.predictions import Predictions
+from retinabook.files import exclusive
+from retinabook.notices import Notice, listen
 from retinabook.recipe import Recipe
 from retinabook.training.runs import Runs
 from retinabook.workbook import display, recipes
@@ -54,19 +57,22 @@ class Book:
             raise RetinabookError(f"There is no notebook named '{notebook}'. {suggest(notebook, NOTEBOOKS)}")
         setup = Setup.load(profile, data, out, changes)
         book = cls(notebook, setup)
+        listen(lambda heard: display.warning(heard.text))
         setup.check([notebook], book.trainer)
-        book.page.clear(setup.fingerprint)
+        with nullcontext() if display.headless() else exclusive(setup.out):  # The runner holds the folder.
+            book.page.clear(setup.fingerprint)
+        listen(book._hear)
         display.note(f"Profile {book.profile.name}: {book.profile.description}.")
         return book
 
     def dataset(self, name: str) -> Dataset:
         if name not in self._datasets:
-            self._datasets[name] = self.sources.open(name)
+            self._datasets[name] = self._listed(self.sources.open(name))
         return self._datasets[name]
 
     def phantoms(self, name: str, size: Phantoms) -> Dataset:
         """Synthetic scans, whatever the profile's own data are."""
-        return self.sources.phantoms(name, size)
+        return self._listed(self.sources.phantoms(name, size))
 
     def split(self, data: Dataset | str, how: Splitting | None = None) -> Split:
         """A data set divided as a profile's `split` says, or a study's own data and split by its name."""
@@ -118,7 +124,7 @@ class Book:
             return
         table = item.reset_index() if any(item.index.names) else item
         html = display.table(table, caption)
-        self.page.add_table(table.assign(about=caption) if caption else table, name, caption, html, headline)
+        self.page.add_table(table, name, caption, html, headline)
 
     def new_folder(self, name: str) -> Path:
         """An unused path under the output folder's models/, so that no earlier model is replaced."""
@@ -170,3 +176,15 @@ class Book:
         data = "; ".join(dict.fromkeys(each.predictions.caption for each in measured.values()))
         table = paper.verdicts(measured, reduced, self.profile.resamples)
         self.show(table, "verdicts", f"The paper's claims, judged on {data}", headline=True)
+
+    def _listed(self, data: Dataset) -> Dataset:
+        patients = data.manifest["patient"].nunique() if data.has_patients else None
+        if data.title not in [item["caption"] for item in self.page.items("data")]:
+            facts = {"images": len(data), "patients": patients, "classes": data.classes}
+            self.page.add_data(data.title, synthetic=data.synthetic, **facts)
+        return data
+
+    def _hear(self, heard: Notice) -> None:
+        if heard.text not in [item["caption"] for item in self.page.items("notice")]:
+            display.warning(heard.text)
+            self.page.add_notice(*heard)

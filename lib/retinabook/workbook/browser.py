@@ -1,6 +1,5 @@
 """Stepping through test cases in a notebook."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,10 @@ import pandas as pd
 from retinabook.data.dataset import Dataset
 from retinabook.data.decoding import decode
 from retinabook.evaluation.predictions import Predictions
-from retinabook.workbook.display import STATUS_VARIABLE
+from retinabook.workbook.display import headless
 
+__all__ = ["browser", "cases", "headless"]
 ALL = "every class"
-
-
-def headless() -> bool:
-    return STATUS_VARIABLE in os.environ
 
 
 def cases(predictions: Predictions, label: str | None, errors_only: bool, surest_first: bool) -> pd.DataFrame:

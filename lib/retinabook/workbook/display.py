@@ -13,8 +13,17 @@ STATUS_VARIABLE = "RETINABOOK_STATUS"
 SHOWN_ROWS = 80
 
 
+def headless() -> bool:
+    """Whether the runner, and not a person, is executing this notebook."""
+    return STATUS_VARIABLE in os.environ
+
+
 def note(text: str) -> None:
     display({"text/html": f"<p><em>{html.escape(text)}</em></p>", "text/plain": text}, raw=True)
+
+
+def warning(text: str) -> None:
+    display({"text/html": f'<p class="notice"><b>{html.escape(text)}</b></p>', "text/plain": text}, raw=True)
 
 
 def picture(path: Path, description: str) -> None:
@@ -23,14 +32,14 @@ def picture(path: Path, description: str) -> None:
 
 def table(rows: pd.DataFrame, caption: str) -> str:
     """Show a table, and return its markup, in which every cell is escaped."""
-    markup = rows.to_html(index=False, border=0, na_rep="", float_format=_number, max_rows=SHOWN_ROWS)
+    markup = rows.to_html(index=False, border=0, na_rep="", float_format=number, max_rows=SHOWN_ROWS)
     markup = markup.replace(' style="text-align: right;"', "")
     markup = f'<p class="muted"><strong>{html.escape(caption)}</strong></p>' * bool(caption) + markup
     display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'))
     return markup
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 

@@ -168,7 +168,13 @@ class Profile(Frozen):
     latency: Latency
     generalisation: Generalisation
     own_images: OwnImages
+    scheduler: str | None = None
+    mirror: Path | None = None
+    downloads: bool = False
 
+
+# Settings that say where work is done and kept. They change no result.
+PLACES = {"scheduler", "mirror", "downloads"}
 
 # Each notebook, and the section of the profile that it reads.
 NOTEBOOKS = {

@@ -12,7 +12,7 @@ from retinabook.files import write_text
 from retinabook.training.run import versions
 from retinabook.workbook.html import render
 from retinabook.workbook.outputs import Page
-from retinabook.workbook.profile import NOTEBOOKS
+from retinabook.workbook.profile import NOTEBOOKS, Profile
 from retinabook.workbook.progress import duration
 from retinabook.workbook.setup import Setup
 
@@ -45,28 +45,44 @@ def write_notebook_page(executed: Path) -> None:
 
 
 def write_index(setup: Setup) -> Path:
-    sections = [_section(setup, name) for name in NOTEBOOKS if Page(setup.out, name).record.exists()]
-    page = render(
+    path = setup.out / "index.html"
+    write_text(path, index_page(setup.profile, sections(setup.out, setup.fingerprint)))
+    return path
+
+
+def index_page(profile: Profile, parts: list[dict[str, Any]], published: bool = False) -> str:
+    """A `published` page has no notebooks beside it, and its pictures of scans are synthetic."""
+    data: dict[str, dict[str, Any]] = {}
+    for part in parts:
+        for item in part["data"]:
+            data.setdefault(item["caption"], {**item, "notebooks": []})["notebooks"].append(part["name"][:2])
+    return render(
         "index.html",
-        profile=setup.profile,
-        sections=sections,
+        profile=profile,
+        sections=parts,
+        data=list(data.values()),
+        published=published,
         versions=versions(),
         date=datetime.date.today().isoformat(),
     )
-    write_text(setup.out / "index.html", page)
-    return setup.out / "index.html"
 
 
-def _section(setup: Setup, name: str) -> dict[str, Any]:
-    record = Page(setup.out, name).read()
-    items = list(record["items"].values())
+def sections(folder: Path, settings: str) -> list[dict[str, Any]]:
+    """What each notebook that has run in `folder` wrote. `settings` is the fingerprint that they should share."""
+    pages = [Page(folder, name) for name in NOTEBOOKS]
+    return [_section(page, settings) for page in pages if page.record.exists()]
+
+
+def _section(page: Page, settings: str) -> dict[str, Any]:
+    record = page.read()
     return {
-        "name": name,
-        "title": TITLES[NOTEBOOKS[name]],
+        "name": page.notebook,
+        "title": TITLES[NOTEBOOKS[page.notebook]],
         "time": duration(record["seconds"]) if "seconds" in record else "",
         "failure": record.get("failure"),
-        "other_settings": record["settings"] != setup.fingerprint,
-        "sentences": [item["caption"] for item in items if item["kind"] == "sentence"],
-        "headlines": [item for item in items if item["headline"] and item["kind"] != "sentence"],
-        "files": [item for item in items if item["kind"] != "sentence"],
+        "other_settings": record["settings"] != settings,
+        "data": page.items("data"),
+        "notices": page.items("notice"),
+        "sentences": [item["caption"] for item in page.items("sentence")],
+        "files": page.items("figure", "table"),
     }

@@ -2,10 +2,12 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from retinabook.errors import RetinabookError
+from retinabook.files import exclusive
 from retinabook.workbook import params
 from retinabook.workbook.estimate import describe, estimate
 from retinabook.workbook.execution import check_parameters, execute
@@ -43,25 +45,31 @@ def run(
     print(f"Profile {setup.profile.name}: {setup.profile.description}.")
     print(f"About {duration(sum(expected.values()))} if no run is stored yet.", flush=True)
     failures = []
-    with tempfile.TemporaryDirectory() as scratch:
+    with exclusive(setup.out), tempfile.TemporaryDirectory() as scratch:
         progress = Progress(expected, Path(scratch, "status"))
-        for name, source in sources.items():
-            page, executed = Page(setup.out, name), setup.out / "notebooks" / source.name
-            page.clear(setup.fingerprint)
-            with progress.during(name):
-                failure = execute(source, executed, parameters, progress.status)
-                write_notebook_page(executed)
-            page.close(progress.taken[name], failure)
-            print(
-                f"{'FAILED' if failure else 'done':6} {name} in {duration(progress.taken[name])}", flush=True
-            )
-            if failure:
-                failures.append(f"{name} failed in {failure}\nIts partial output is in {executed}")
+        for source in sources.values():
+            failures += _run_notebook(source, setup, parameters, progress)
             index = write_index(setup)
     print(f"Took {duration(sum(progress.taken.values()))}. The report is {index}", flush=True)
     if failures:
         raise RetinabookError("\n".join(failures))
     return index
+
+
+def _run_notebook(source: Path, setup: Setup, parameters: Mapping[str, Any], progress: Progress) -> list[str]:
+    """Print how it went, and give what failed: the notebook, or runs within it."""
+    name = source.stem
+    page, executed = Page(setup.out, name), setup.out / "notebooks" / source.name
+    page.clear(setup.fingerprint)
+    with progress.during(name):
+        failure = execute(source, executed, parameters, progress.status)
+        write_notebook_page(executed)
+    page.close(progress.taken[name], failure)
+    notices = page.items("notice")
+    outcome = f"{'FAILED' if failure else 'done':6} {name} in {duration(progress.taken[name])}"
+    print(outcome, *(f"       {each['caption']}" for each in notices), sep="\n", flush=True)
+    failures = [f"In {name}, {each['caption']}" for each in notices if each["failure"]]
+    return failures + [f"{name} failed in {failure}\nIts partial output is in {executed}"] * bool(failure)
 
 
 def init(folder: str | Path) -> Path:

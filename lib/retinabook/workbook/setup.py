@@ -9,10 +9,11 @@ from typing import Self
 from retinabook.errors import RetinabookError
 from retinabook.files import fingerprint
 from retinabook.models.catalogue import check_size
+from retinabook.training.cluster import Cluster
 from retinabook.training.trainer import Trainer
 from retinabook.workbook import params
 from retinabook.workbook.plan import datasets, plan
-from retinabook.workbook.profile import Profile, load_profile
+from retinabook.workbook.profile import PLACES, Profile, load_profile
 from retinabook.workbook.recipes import check_keys, with_weight_file
 from retinabook.workbook.sources import Sources
 
@@ -43,11 +44,17 @@ class Setup:
     def fingerprint(self) -> str:
         """Differs between executions whose outputs should not be read as one set of results."""
         data = self.sources.data
-        return fingerprint(self.profile.model_dump(mode="json"), str(data and data.resolve()))
+        return fingerprint(self.profile.model_dump(mode="json", exclude=PLACES), str(data and data.resolve()))
 
     def trainer(self, report: Callable[[str], None] = lambda text: None) -> Trainer:
+        profile = self.profile
         return Trainer(
-            self.out, precision=self.profile.precision, optional=self.profile.optional, report=report
+            self.out,
+            precision=profile.precision,
+            optional=profile.optional,
+            executor=Cluster(profile.scheduler, self.out / "workers") if profile.scheduler else None,
+            mirror=profile.mirror,
+            report=report,
         )
 
     def check(self, notebooks: Iterable[str], trainer: Trainer) -> None:

@@ -3,12 +3,15 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from retinabook.data.catalogue import CATALOGUE, locate
+from retinabook.data.catalogue import CATALOGUE, find, locate
 from retinabook.data.dataset import Dataset
 from retinabook.data.phantoms import NAMES, write_phantoms
+from retinabook.data.phantoms.writing import REVISION
 from retinabook.data.reading import open_set, read
 from retinabook.data.splits import Split
 from retinabook.errors import RetinabookError, suggest
+from retinabook.files import kept
+from retinabook.notices import notice
 from retinabook.workbook.profile import Phantoms, Profile, Splitting
 
 
@@ -19,7 +22,7 @@ class Sources:
     cache: Path
 
     def check(self, name: str) -> None:
-        """Refuse a set that could not be opened, without reading its images."""
+        """Refuse a set that could not be opened, without reading its images. With `downloads`, fetch it."""
         profile = self.profile
         for key in (*profile.max_images, *(profile.phantoms or ())):
             if key not in CATALOGUE:
@@ -43,6 +46,10 @@ class Sources:
                 f"after downloading each set with: retinabook fetch {name} --data DIR"
             )
         elif name in CATALOGUE:
+            if profile.downloads and not find(name, self.data):
+                from retinabook.data.fetching import fetch
+
+                fetch(name, self.data, say=notice)
             locate(name, self.data)
         elif not (self.data / name).exists():
             raise RetinabookError(
@@ -60,8 +67,8 @@ class Sources:
         return open_set(name, self.data, cache=self.cache, max_images=self.profile.max_images.get(name))
 
     def phantoms(self, name: str, size: Phantoms) -> Dataset:
-        folder = self.cache / "phantoms" / f"{size.patients}x{size.scans_per_patient:g}"
-        write_phantoms(folder, name, patients=size.patients, scans_per_patient=size.scans_per_patient)
+        folder = self.cache / "phantoms" / f"{size.patients}x{size.scans_per_patient:g}-{REVISION}"
+        kept(folder / name, lambda: write_phantoms(folder, name, **size.model_dump()))
         return open_set(name, folder, cache=self.cache)
 
 

@@ -13,6 +13,7 @@ from retinabook.data.duplicates import find_copies
 from retinabook.data.groups import join
 from retinabook.data.reading import read
 from retinabook.errors import RetinabookError
+from retinabook.files import exclusive
 from retinabook.inference.predictor import Predictor
 from retinabook.workbook.own.appraisal import Appraisal, appraise
 from retinabook.workbook.own.development import Development
@@ -62,7 +63,9 @@ def evaluate(
     )
     protocol = "new images" if checked else "new images, not known to be patient-disjoint"
     found = appraise(predictor, scored.where(~seen), dataset, protocol, mapping=mapping, screening=screening)
-    write_report(found, out, "Evaluation")
+    with exclusive(out):
+        check_unused(out)
+        write_report(found, out, "Evaluation")
     return found
 
 

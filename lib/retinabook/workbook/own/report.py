@@ -6,7 +6,7 @@ import pandas as pd
 
 from retinabook import evaluation, plots
 from retinabook.errors import RetinabookError
-from retinabook.files import write_text
+from retinabook.files import IN_USE, write_text
 from retinabook.inference.saved_model import NOTICE
 from retinabook.workbook.html import embedded, render
 from retinabook.workbook.own.appraisal import Appraisal
@@ -20,7 +20,7 @@ METRICS = ("accuracy", "balanced_accuracy", "macro_f1", "auc", "kappa")
 
 def check_unused(out: Path) -> None:
     """No folder is ever replaced, since authors fill in the checklist and edit the methods."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+    if out.exists() and (not out.is_dir() or any(path.name != IN_USE for path in out.iterdir())):
         raise RetinabookError(f"{out} exists already, and is left as it is. Name a new folder.")
 
 

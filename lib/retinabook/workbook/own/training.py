@@ -14,11 +14,11 @@ from tqdm import tqdm
 
 from retinabook import evaluation
 from retinabook.data.dataset import Dataset
-from retinabook.data.preprocessing import as_rgb
 from retinabook.data.reading import read
-from retinabook.data.store import stored_images
+from retinabook.data.store import in_colour, stored_images
 from retinabook.errors import RetinabookError
 from retinabook.export.packaging import export_network
+from retinabook.files import exclusive
 from retinabook.inference.familiarity import Familiarity
 from retinabook.inference.predictor import Predictor
 from retinabook.inference.saved_model import SETTINGS, SavedModel
@@ -84,17 +84,18 @@ def train(
 def _workplace(out: Path) -> Iterator[Path]:
     """A folder beside the model. It holds copies of the scans, so it is kept only where a run can resume from it."""
     work = out.with_name(f"{out.name}.unfinished")
-    if work.exists() and not (work / WORK_MARKER).exists():
+    if work.exists() and not (work / WORK_MARKER).exists() and (work.is_file() or any(work.iterdir())):
         raise RetinabookError(
             f"{work} is in the way of this training's own files. Move it, or name another model."
         )
     work.mkdir(parents=True, exist_ok=True)
     (work / WORK_MARKER).touch()
-    try:
-        yield work
-    finally:
-        if (out / SETTINGS).exists() or not (work / "runs").exists():
-            shutil.rmtree(work, ignore_errors=True)
+    with exclusive(work):
+        try:
+            yield work
+        finally:
+            if (out / SETTINGS).exists() or not (work / "runs").exists():
+                shutil.rmtree(work, ignore_errors=True)
 
 
 def _package(runs: Runs, folder: Path, crossed: evaluation.Predictions | None) -> Appraisal:
@@ -108,7 +109,7 @@ def _package(runs: Runs, folder: Path, crossed: evaluation.Predictions | None) -
         dataset.cache,
         job.recipe.preprocessing,
     )
-    images = np.stack([as_rgb(stored[row]) for row in range(len(stored))])
+    images = in_colour(stored)
     gap = runs.trainer.executor.submit(export_network, job.run, folder, images).result()
     familiarity = Familiarity.fit(
         train.embeddings, validation.embeddings, saturations(dataset, split.rows("train"))
