@@ -15,12 +15,15 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pandas as pd
 import psutil
+from processes import apart, clocked
+from row import Row
 
 from retinabook.data.decoding import decode
 from retinabook.data.duplicates import find_copies
@@ -137,17 +140,26 @@ def copies(data: Path, peer: Path | None, scratch: Path) -> None:
     )
 
 
-def decoding(folder: Path, peer: Path, scratch: Path) -> None:
-    """The best of three alternating passes, each from an empty cache."""
+def compare_decoding(folder: Path, peer: Path, scratch: Path, passes: int = 3) -> Row:
+    """The best of alternating passes, each in a new process with an empty cache. Imports are not timed."""
     ours, theirs = [], []
-    for attempt in range(3):
-        start = time.perf_counter()
-        count = len(read(folder, cache=scratch / str(attempt)))
-        ours.append(time.perf_counter() - start)
+    for attempt in range(passes):
+        seconds, scans = apart(clocked, partial(read, cache=scratch / str(attempt)), folder)
+        ours.append(seconds)
         theirs.append(run_peer(peer, folder)[0])
-    for name, seconds in (("retinabook", min(ours)), ("CleanVision", min(theirs))):
-        print(f"{name}: {count:,} images in {seconds:.2f} s, {count / seconds:,.0f} a second")
-    print(f"Ratio: {min(theirs) / min(ours):.2f}")
+    return Row(
+        task="The audit's decoding, hashing and file checks",
+        size=f"{len(scans):,} images of {scans.title}",
+        peer="CleanVision",
+        peer_seconds=min(theirs),
+        our_seconds=min(ours),
+        goal=2,
+        note="The peer runs its default checks. Our search for near copies is a later step, and is not timed",
+    )
+
+
+def decoding(folder: Path, peer: Path, scratch: Path) -> None:
+    print(compare_decoding(folder, peer, scratch))
 
 
 def generate(count: int, folder: Path, scratch: Path) -> None:

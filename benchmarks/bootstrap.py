@@ -2,16 +2,17 @@
 
     python benchmarks/bootstrap.py [--predictions 10000] [--resamples 2000] [--peer-resamples N]
 
-Prints one row of outputs/benchmarks.csv, then how far the two sets of intervals differ. With
+Prints both times, then how far the two sets of intervals differ. With
 `--peer-resamples`, the loop is timed on fewer resamples and scaled up, and the row says so.
 """
 
 import argparse
-import sys
-import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from processes import apart, clocked
+from row import Row
 from sklearn import metrics
 
 from retinabook import evaluation
@@ -74,31 +75,33 @@ def peer_intervals(predictions: evaluation.Predictions, resamples: int) -> pd.Da
     return pd.DataFrame(draws).quantile([0.025, 0.975]).T
 
 
+def compare(count: int, resamples: int, looped: int) -> Row:
+    """Both sides draw the same patients, so over the `looped` resamples their intervals are the same."""
+    predictions = simulate(count)
+    our_seconds, ours = apart(clocked, partial(evaluation.score, resamples=resamples), predictions)
+    peer_seconds, theirs = apart(clocked, peer_intervals, predictions, looped)
+    same = evaluation.score(predictions, resamples=looped).set_index("metric")
+    gap = np.abs(same[["low", "high"]].to_numpy() - theirs.loc[same.index].to_numpy()).max()
+    return Row(
+        task="Patient bootstrap of all metrics",
+        size=f"{count:,} synthetic predictions; {resamples:,} resamples; {len(ours)} metrics",
+        peer="a loop over scikit-learn"
+        + (f", scaled from {looped} resamples" if looped != resamples else ""),
+        peer_seconds=peer_seconds * resamples / looped,
+        our_seconds=our_seconds,
+        goal=50,
+        quality_met=bool(gap < 1e-3),
+        agreement=f"Interval limits differ by at most {gap:.1e} over the same {looped} resamples",
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--predictions", type=int, default=10_000)
     parser.add_argument("--resamples", type=int, default=2000)
     parser.add_argument("--peer-resamples", type=int)
     options = parser.parse_args()
-    predictions, looped = simulate(options.predictions), options.peer_resamples or options.resamples
-
-    start = time.perf_counter()
-    ours = evaluation.score(predictions, resamples=options.resamples).set_index("metric")
-    middle = time.perf_counter()
-    theirs = peer_intervals(predictions, looped)
-    our_seconds, peer_seconds = middle - start, (time.perf_counter() - middle) * options.resamples / looped
-
-    row = {
-        "task": f"patient bootstrap of {len(ours)} metrics",
-        "size": f"{options.predictions} predictions x {options.resamples} resamples",
-        "peer": "scikit-learn loop" + (f" (scaled from {looped})" if looped != options.resamples else ""),
-        "peer_seconds": peer_seconds,
-        "our_seconds": our_seconds,
-        "ratio": peer_seconds / our_seconds,
-    }
-    print(pd.DataFrame([row]).round(3).to_csv(index=False), end="")
-    gap = np.abs(ours[["low", "high"]].to_numpy() - theirs.loc[ours.index].to_numpy()).max()
-    print(f"Largest difference between interval limits: {gap:.1e}", file=sys.stderr)
+    print(compare(options.predictions, options.resamples, options.peer_resamples or options.resamples))
 
 
 if __name__ == "__main__":

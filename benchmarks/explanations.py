@@ -14,14 +14,14 @@ import importlib
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import loky
 import numpy as np
-import pandas as pd
+from processes import ONEDNN, apart, faster
+from row import Row
 
 from retinabook.explain.maps import blurred, heat_maps
 from retinabook.export.latency import hardware
@@ -155,37 +155,46 @@ def peer(task: Task, jobs: list[str]) -> dict[str, Result]:
     return {job: measured(work[job]) for job in jobs}
 
 
-def apart(function: Callable[..., Any], *arguments: Any, onednn: str = "1") -> Any:
-    with loky.ProcessPoolExecutor(
-        1, env={"TF_ENABLE_ONEDNN_OPTS": onednn, "CUDA_VISIBLE_DEVICES": "-1"}
-    ) as pool:
-        return pool.submit(function, *arguments).result()
-
-
-def compare(task: Task, job: str, peers: dict[str, dict[str, Result]]) -> dict[str, str]:
+def judged(task: Task, job: str, peers: dict[str, dict[str, Result]], scans: str) -> Row:
     rival, speed, agreement = JOBS[job]
-    theirs = min((each[rival] for each in peers.values()), key=lambda result: result.seconds)
+    setting, described = faster({name: each[rival].seconds for name, each in peers.items()})
+    theirs = peers[setting][rival]
     first, again, gap = apart(ours, task, job)
     correlations = [
         1.0 if not (a.any() or b.any()) else np.corrcoef(a.ravel(), b.ravel())[0, 1]
         for a, b in zip(first.maps, theirs.maps, strict=True)
     ]
-    ratio, lowest = theirs.seconds / first.seconds, np.min(correlations)
-    met = ratio >= speed and (lowest >= agreement if agreement else gap < 1e-3)
-    return {
-        "maps": str(len(first.maps)),
-        **{f"peer, oneDNN {name} (s)": f"{each[rival].seconds:.2f}" for name, each in peers.items()},
-        "ours, with conversion (s)": f"{first.seconds:.2f}",
-        "ours, called again (s)": f"{again.seconds:.2f}",
-        "times as fast (goal)": f"{ratio:.1f} ({speed})",
-        "lowest correlation (goal)": f"{lowest:.4f} ({agreement or 'none'})",
-        "peer's peak memory (GB)": f"{theirs.peak / 1e9:.2f}",
-        "our peak memory (GB)": f"{first.peak / 1e9:.2f}",
-        "of which held before (GB)": f"{first.before / 1e9:.2f}",
-        "sum less change in logit": f"{gap:.1e}" if job == "shap" else "",
-        "speed and agreement": "met" if met else "missed",
-        "whole process within 1 GB": ("yes" if first.peak <= 1e9 else "no") if rival == "score-cam" else "",
-    }
+    lowest = np.min(correlations)
+    memory = (
+        f"Peak memory: the peer's {theirs.peak / 1e9:.2f} GB, ours {first.peak / 1e9:.2f} GB, of which "
+        f"{first.before / 1e9:.2f} GB is held before the call"
+    )
+    if job == "score-cam-all":
+        memory += f". The goal of 1 GB is {'met' if first.peak <= 1e9 else 'missed'}"
+    return Row(
+        task=f"Explanations: {job}",
+        size=f"{len(first.maps)} of the {scans}; EfficientNet-B0 at {task.images.shape[1]} px"
+        + f"; {task.evaluations} evaluations" * (job == "shap"),
+        peer="shap over Keras predict" if job == "shap" else f"tf-keras-vis, {rival}",
+        peer_seconds=theirs.seconds,
+        our_seconds=first.seconds,
+        goal=speed,
+        quality_met=bool(lowest >= agreement if agreement else gap < 1e-3),
+        agreement=f"Lowest correlation {lowest:.4f}"
+        + (f", goal {agreement}" if agreement else f"; the values add up to the logit's change to {gap:.1e}"),
+        peer_onednn=described,
+        parts={"conversion and compilation": first.seconds - again.seconds, "a second call": again.seconds},
+        note=memory,
+    )
+
+
+def compare(data: Path | None, small: bool, jobs: list[str], singles: int = 1) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        task = apart(prepare, Path(folder), data, small, singles)
+        rivals = list(dict.fromkeys(JOBS[job][0] for job in jobs))
+        peers = {name: apart(peer, task, rivals, onednn=name) for name in ONEDNN}
+        for job in jobs:
+            yield judged(task, job, peers, "Kermany scans" if data else "synthetic scans")
 
 
 def main() -> None:
@@ -197,16 +206,9 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--singles", type=int, default=1, help="images for Score-CAM and SHAP")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        task = apart(prepare, Path(folder), options.data, options.small, options.singles)
-        rivals = list(dict.fromkeys(JOBS[job][0] for job in options.only))
-        peers = {name: apart(peer, task, rivals, onednn=flag) for name, flag in (("off", "0"), ("on", "1"))}
-        table = pd.DataFrame({job: compare(task, job, peers) for job in options.only})
-    scans = "Kermany scans" if options.data else "synthetic phantoms"
-    print(
-        f"EfficientNet-B0 at {task.images.shape[1]} px on {scans}; {task.evaluations} SHAP evaluations; {hardware()}"
-    )
-    print(table.to_string())
+    print(hardware())
+    for row in compare(options.data, options.small, options.only, options.singles):
+        print(row, flush=True)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from row import Row
 
 ROUNDS = 3
 
@@ -41,8 +42,10 @@ def grey_images(folder: Path, count: int, size: int) -> np.ndarray:
     )
 
 
-def compare(python: Path, folder: Path | None = None, count: int = 40, size: int = 512) -> dict[str, object]:
-    """One row of benchmarks.csv. Stops if the two disagree on a score."""
+def compare(python: Path, folder: Path | None = None, count: int = 40, size: int = 512) -> Row:
+    """The peer's interpreter also runs this file, and has none of these imports."""
+    from processes import apart
+
     from retinabook.data.phantoms import write_phantoms
     from retinabook.data.quality import piqe
 
@@ -53,16 +56,18 @@ def compare(python: Path, folder: Path | None = None, count: int = 40, size: int
         np.save(saved := Path(scratch) / "images.npy", images)
         output = subprocess.check_output([python, __file__, "--as-peer", saved])
     peer_seconds, peer_scores = json.loads(output)
-    our_seconds, our_scores = timed(piqe, images)
-    np.testing.assert_allclose(our_scores, peer_scores, atol=0.01)
-    return {
-        "task": "PIQE",
-        "size": f"{len(images)} {folder.name if folder else 'synthetic'} images of {size} px",
-        "peer": "pypiqe",
-        "peer_seconds": round(peer_seconds, 3),
-        "our_seconds": round(our_seconds, 3),
-        "ratio": round(peer_seconds / our_seconds, 1),
-    }
+    our_seconds, our_scores = apart(timed, piqe, images)
+    gap = np.abs(np.subtract(our_scores, peer_scores)).max()
+    return Row(
+        task="PIQE",
+        size=f"{len(images)} {folder.name if folder else 'synthetic'} images of {size} px",
+        peer="pypiqe",
+        peer_seconds=peer_seconds,
+        our_seconds=our_seconds,
+        goal=5,
+        quality_met=bool(gap <= 0.01),
+        agreement=f"Scores differ by at most {gap:.1e}",
+    )
 
 
 def main() -> None:
@@ -79,8 +84,7 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=40)
     parser.add_argument("--size", type=int, default=512)
     options = parser.parse_args()
-    for key, value in compare(options.python, options.images, options.count, options.size).items():
-        print(f"{key}: {value}")
+    print(compare(options.python, options.images, options.count, options.size))
 
 
 if __name__ == "__main__":
