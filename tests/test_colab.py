@@ -183,7 +183,7 @@ def test_an_address_is_written_once_and_can_be_changed(address, tmp_path):
         opening, parameters, *rest = cells(name, tmp_path)
         link = f"(https://colab.research.google.com/github/some-one/eyes/blob/main/notebooks/{name}.ipynb)"
         assert opening.source.count(link) == first["README.md"].count(link) == 1
-        assert re.search(r'^PROJECT = "https://github.com/some-one/eyes"  #', parameters.source, re.MULTILINE)
+        assert re.search(r'^PROJECT = "https://github.com/some-one/eyes"$', parameters.source, re.MULTILINE)
         assert rest == cells(name)[2:]
     _, moved = address("https://github.com/other/place@v1.0")
     assert all("some-one" not in text and "/other/place/blob/v1.0/" in text for text in moved.values())
