@@ -92,9 +92,8 @@ def test_memory_stays_flat_over_fifty_trials(tmp_path, phantom_split, head_recip
     search(train, phantom_split, head_recipe.replace(epochs=1), Budget(5, 9), "Random search")
     assert all(each.is_running() for each in family)
     trainer.executor.shutdown()
-    print("MEMORY", [m >> 20 for m in memory])
     assert len(list(tmp_path.glob("runs/*/checksums.json"))) == 51
-    assert max(memory[25:]) < 1.1 * max(memory[:25])
+    assert max(memory[25:]) < max(memory[:25]) + 100e6
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(

@@ -6,6 +6,7 @@ import socket
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from functools import cache, cached_property, partial
+from multiprocessing.util import Finalize
 from pathlib import Path
 from typing import Any
 
@@ -64,4 +65,6 @@ def _local_worker(logs: Path) -> LocalWorker:
     multiprocessing.current_process().daemon = (
         False  # Dask's workers are daemons, which may start no process.
     )
-    return LocalWorker(logs / f"{socket.gethostname()}-{os.getpid()}.log")
+    worker = LocalWorker(logs / f"{socket.gethostname()}-{os.getpid()}.log")
+    Finalize(worker, worker.stop_worker, exitpriority=100)  # Or the closing worker would wait for it.
+    return worker
