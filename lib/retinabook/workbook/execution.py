@@ -15,6 +15,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
+from retinabook import errors
 from retinabook.errors import RetinabookError
 from retinabook.workbook.display import STATUS_VARIABLE
 
@@ -59,7 +60,7 @@ def execute(source: Path, target: Path, parameters: Mapping[str, Any], status: P
             kernel_manager_class=OwnKernel,
         )
     except papermill.PapermillExecutionError as error:
-        cause = error.evalue if error.ename == "RetinabookError" else f"{error.ename}: {error.evalue}"
+        cause = error.evalue if hasattr(errors, error.ename) else f"{error.ename}: {error.evalue}"
         return f"cell In [{error.exec_count}] ({error.source.strip().splitlines()[0]}): {cause}"
     except DeadKernelError:
         cells = [cell for cell in nbformat.read(target, as_version=4).cells if cell.get("execution_count")]
