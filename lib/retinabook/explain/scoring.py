@@ -149,4 +149,4 @@ def ranked(summary: pd.DataFrame) -> pd.DataFrame:
     table.columns = [f"{MEASURES[name][0]} {'↑' if MEASURES[name][1] else '↓'}" for name in measures]
     table.insert(0, "Mean rank", ranks.round(1))
     table = table.sort_values("Mean rank", kind="stable").rename(index=TITLES).rename_axis("Method")
-    return table.astype(object).fillna("")
+    return table.astype(object).where(pd.notna, "")
