@@ -75,7 +75,7 @@ def prepare(folder: Path, data: Path | None, small: bool, singles: int) -> Task:
     from retinabook.models.weights import resolve
     from retinabook.recipe import Recipe
 
-    size, count, evaluations = (96, 40, 40) if small else (224, 64, 300)
+    size, count, evaluations = (128, 16, 40) if small else (224, 64, 300)
     if data is None:
         write_phantoms(folder, "kermany", patients=100)
     scans = open_set("kermany", data or folder, cache=folder / "cache", max_images=200)
@@ -200,7 +200,7 @@ def compare(data: Path | None, small: bool, jobs: list[str], singles: int = 1) -
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument(
-        "--small", action="store_true", help="a quick check at 96 px, whose times mean nothing"
+        "--small", action="store_true", help="a quick check at 128 px, whose times mean nothing"
     )
     parser.add_argument("--data", type=Path, help="the folder of real data sets")
     parser.add_argument("--only", nargs="+", choices=JOBS, default=list(JOBS))

@@ -8,7 +8,7 @@ import pandas as pd
 from retinabook.export.timing import time_calls
 from retinabook.recipe import Recipe, Stage
 
-SIDES = (1024, 2048, 4096)
+SIDES = (1024, 2048)
 Flops = Sequence[tuple[int, int]]
 
 
@@ -17,7 +17,7 @@ def matrix_rate() -> float:
 
     def rate(side: int) -> float:
         a, b, out = np.random.default_rng(0).random((3, side, side), np.float32)
-        return 2 * side**3 / (time_calls(lambda: np.matmul(a, b, out=out), 1, 3).min() / 1000)
+        return 2 * side**3 / (time_calls(lambda: np.matmul(a, b, out=out), 1, 10).min() / 1000)
 
     return max(map(rate, SIDES))
 

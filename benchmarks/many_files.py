@@ -33,7 +33,7 @@ def saved_b0(work: Workload) -> tuple[Path, int]:
 
 
 def each_alone(model: Path, paths: list[Path]) -> dict[str, float]:
-    """The seconds for one file of the two steps that overlap in a real call."""
+    """The seconds for one file in each of the two main steps."""
     predictor = Predictor(model)
     decoding, items = clocked(list, read_items(paths, predictor))
     network, _ = clocked(list, predictor.answers(item.image for item in items))

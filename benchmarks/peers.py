@@ -37,7 +37,7 @@ def piqe(work: Workload) -> Iterator[Row]:
 
 
 def bootstraps(work: Workload) -> Iterator[Row]:
-    yield bootstrap.compare(*((500, 50, 10) if work.small else (10_000, 2000, 200)))
+    yield bootstrap.compare(10_000, *((50, 5) if work.small else (2000, 200)))
 
 
 def decoding(work: Workload) -> Iterator[Row]:
