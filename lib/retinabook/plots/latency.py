@@ -31,7 +31,7 @@ def latency_by_runtime(summary: pd.DataFrame, caption: str, published: pd.DataFr
         axis.errorbar(
             median,
             rows["model"].map(models.index) + 0.12 * (index - (len(runtimes) - 1) / 2),
-            xerr=[median - rows["latency_p5_ms"], rows["latency_p95_ms"] - median],
+            xerr=np.array([median - rows["latency_p5_ms"], rows["latency_p95_ms"] - median]),
             fmt=MARKERS[runtime],
             color=COLOURS[runtime],
             label=RUNTIMES[runtime],
