@@ -24,7 +24,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 lab: $(READY)
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab notebooks --LabApp.news_url=None --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate
 
 address: $(READY)
 	$(BIN)/python scripts/address.py "$(or $(URL),$(error Give the repository's address as URL=https://...))"

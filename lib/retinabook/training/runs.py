@@ -144,7 +144,7 @@ class Runs:
                 }
             )
         rows += [{"model": name, "weights": f"not run: {reason}"} for name, reason in self.not_run.items()]
-        return pd.DataFrame(rows, dtype=object).fillna("")
+        return pd.DataFrame(rows, dtype=object).where(pd.notna, "")
 
     def costs(self) -> pd.DataFrame:
         """Each model's parameters (all, trainable in the last stage, frozen), FLOPs and saved size."""

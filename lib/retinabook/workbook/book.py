@@ -112,7 +112,7 @@ class Book:
             for model, why in runs.not_run.items()
         ]
         caption = "; ".join(dict.fromkeys(scores["dataset"] + ", " + scores["protocol"]))
-        table = pd.DataFrame([*table.to_dict("records"), *absent], dtype=object).fillna("")
+        table = pd.DataFrame([*table.to_dict("records"), *absent], dtype=object).where(pd.notna, "")
         self.show(table, name, f"Test scores with 95% intervals: {caption}", headline)
 
     def show(

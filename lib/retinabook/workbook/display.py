@@ -27,7 +27,7 @@ def warning(text: str) -> None:
 
 
 def picture(path: Path, description: str) -> None:
-    display(Image(path.read_bytes(), alt=description))
+    display(Image(path.read_bytes(), metadata={"alt": description}))
 
 
 def table(rows: pd.DataFrame, caption: str) -> str:

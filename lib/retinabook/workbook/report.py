@@ -1,6 +1,7 @@
 """index.html, and a page for each executed notebook. They load nothing from the network."""
 
 import datetime
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from retinabook.workbook.profile import NOTEBOOKS, Profile
 from retinabook.workbook.progress import duration
 from retinabook.workbook.setup import Setup
 
+COLAB_BADGE = re.compile(r"<!-- colab -->.*?<!-- /colab -->", re.DOTALL)  # Its image is on the network.
 TITLES = {
     "audit": "Data audit",
     "scaling": "EfficientNet scaling",
@@ -35,6 +37,8 @@ def write_notebook_page(executed: Path) -> None:
     notebook.cells = [
         cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", ())
     ]
+    for cell in notebook.cells:
+        cell.source = COLAB_BADGE.sub("", cell.source)
     exporter = HTMLExporter(template_name="basic", exclude_anchor_links=True, exclude_output_prompt=True)
     body, _ = exporter.from_notebook_node(notebook)
     colours = HtmlFormatter().get_style_defs(".highlight")
