@@ -51,14 +51,16 @@ def _timed(
     began: float,
 ) -> Outcome:
     started = time.time()
-    split = scans.split(folder / "cache")
-    parts = {"start-up": started - began, "reading, copy search and split": time.time() - started}
     with TimedWorker(folder) as worker:
-        runs = work(Trainer(folder, executor=worker), split)
+        (trainer := Trainer(folder, executor=worker)).warm_up()
+        split = scans.split(folder / "cache")
+        parts = {"start-up": started - began, "reading, copy search and split": time.time() - started}
+        runs = work(trainer, split)
         right = _right(runs)
         seconds = time.time() - began
         parts |= worker.parts()
-        parts["starting the worker, and the rest"] = seconds - sum(parts.values())
+        del parts["importing Keras"]  # Part of it overlaps the reading.
+        parts["waiting for Keras's import, and the rest"] = seconds - sum(parts.values())
         accuracy = runs.validation()["validation_accuracy"].iloc[0]
         return afterwards(Outcome(seconds, right, accuracy, parts), runs)
 

@@ -1,5 +1,6 @@
 """What a worker is asked to do. Keras is imported there, and never in the process that asks."""
 
+import importlib
 import tempfile
 import time
 from dataclasses import asdict
@@ -17,6 +18,10 @@ from retinabook.training.executor import USE_LESS_MEMORY
 from retinabook.training.job import Job
 
 SCORED_AT_ONCE = 8192
+
+
+def load_keras() -> None:
+    importlib.import_module("retinabook.training.fit")
 
 
 def train_and_score(job: Job, rows: pd.DataFrame) -> list[Notice]:

@@ -164,6 +164,11 @@ class Trainer:
         kept(path, lambda: write_text(path, json.dumps(self.executor.submit(tasks.weigh, job).result())))
         return json.loads(path.read_bytes())
 
+    def warm_up(self) -> None:
+        """Let the local worker import Keras while this process reads the data."""
+        if isinstance(self.executor, LocalWorker):
+            self.executor.submit(tasks.load_keras)
+
     def rest(self) -> None:
         """End the local worker, to stop its task or to free its memory."""
         if isinstance(self.executor, LocalWorker):

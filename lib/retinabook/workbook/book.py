@@ -62,6 +62,8 @@ class Book:
         with nullcontext() if display.headless() else exclusive(setup.out):  # The runner holds the folder.
             book.page.clear(setup.fingerprint)
         listen(book._hear)
+        if any(planned.runs for planned in plan(book.profile, notebook)):
+            book.trainer.warm_up()
         display.note(f"Profile {book.profile.name}: {book.profile.description}.")
         return book
 

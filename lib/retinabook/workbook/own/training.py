@@ -62,9 +62,10 @@ def train(
     ):
         dataset = data if isinstance(data, Dataset) else read(data, cache=work / "cache", **read_options)
         dataset, recipe = suited(dataset, recipe, ordered)
-        split, repeated = honest_split(dataset), folds and dataset.split(folds=folds)
         worker = trainer or Trainer(work, report=line.set_description_str)
         try:
+            worker.warm_up()
+            split, repeated = honest_split(dataset), folds and dataset.split(folds=folds)
             runs = worker.train(split, [recipe], score=("train", "validation"))
             crossed = worker.train(repeated, [recipe], score=("test",)).predictions() if repeated else None
             line.set_description_str("exporting and testing")
