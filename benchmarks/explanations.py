@@ -68,8 +68,8 @@ def prepare(folder: Path, data: Path | None, small: bool, singles: int) -> Task:
     from sklearn.linear_model import LogisticRegression
 
     from retinabook.data.phantoms import write_phantoms
-    from retinabook.data.preprocessing import as_rgb
     from retinabook.data.reading import open_set
+    from retinabook.data.store import in_colour
     from retinabook.explain.probing import Probe
     from retinabook.models.network import build_network
     from retinabook.models.weights import resolve
@@ -80,8 +80,7 @@ def prepare(folder: Path, data: Path | None, small: bool, singles: int) -> Task:
         write_phantoms(folder, "kermany", patients=100)
     scans = open_set("kermany", data or folder, cache=folder / "cache", max_images=200)
     rows = scans.manifest.sample(frac=1, random_state=0)
-    stored = scans.images(size, rows)
-    images = np.stack([as_rgb(stored[row]) for row in range(len(rows))])
+    images = in_colour(scans.images(size, rows))
     recipe = Recipe(name="B0", backbone="efficientnet-b0", size=size, head={"solver": "logistic"})
     model = build_network(recipe, len(scans.classes), resolve(recipe.backbone, "hub"))
     features = Probe(model).features(images)[0].mean(axis=(1, 2))
