@@ -76,6 +76,15 @@ def test_the_report_links_only_to_its_own_files(smoke):
     assert [link for link in links if link != "data:," and not (smoke / link).is_file()] == []
 
 
+def test_the_report_opens_with_each_papers_accuracy(smoke):
+    opening = (smoke / "index.html").read_text(encoding="utf-8").partition("What was run")[0]
+    results = pd.read_csv(smoke / "results.csv")
+    b0 = results.query("study == 'scaling' and model == 'EfficientNet-B0' and metric == 'accuracy'")
+    assert f"<td>EfficientNet-B0</td><td>0.9593</td><td>{b0.value.iloc[0]:.3f} (" in opening
+    assert opening.count("<table>") == 4
+    assert "exact copies" in opening
+
+
 def test_every_table_and_figure_has_both_forms(smoke):
     for folder, first, second in (("tables", "csv", "tex"), ("figures", "png", "pdf")):
         names = [{path.stem for path in smoke.glob(f"{folder}/*.{kind}")} for kind in (first, second)]
@@ -92,7 +101,7 @@ def test_a_publication_takes_every_scan_from_the_phantom_run(smoke, tmp_path):
     assert {"02_confusion", "01_leaks"} <= kept
     assert not kept & {"01_copies", "06_grad_cam_correct"}
     links = re.findall(r'(?:href|src)="([^"#]+)"', (target / "index.html").read_text(encoding="utf-8"))
-    assert "figures/01_copies.png" in links
+    assert "figures/01_copies.jpg" in links
     assert [link for link in links if link != "data:," and not (target / link).is_file()] == []
     record = real / "records" / "06_explanations.json"
     record.write_text(record.read_text().replace('"synthetic": true', '"synthetic": false'))

@@ -67,7 +67,10 @@ def heat_map_panels(cases: Cases, maps_alone: bool = True) -> Figure:
         _draw_method(block, method, cases)
     for scale, meaning in ((ACTIVATION, "Relative weight"), (SIGNED, "Against (−), for (+)")):
         if used := [block for method, block in blocks.items() if _scale(method) is scale]:
-            bar = figure.colorbar(scale, ax=np.concatenate(used), aspect=10 * each * len(used), pad=0.02)
+            # Without panchor, the rows beside the bar would shift towards it, out of line with the images.
+            bar = figure.colorbar(
+                scale, ax=np.concatenate(used), aspect=10 * each * len(used), pad=0.02, panchor=False
+            )
             bar.set_label(meaning, fontsize=8)
     return figure
 

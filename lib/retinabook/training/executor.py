@@ -15,7 +15,9 @@ import psutil
 from retinabook.errors import RetinabookError
 
 MEMORY_SHARE = 0.25
-USE_LESS_MEMORY = "Lower the batch size or the image size, or close other programs, and run again: finished epochs are kept."
+USE_LESS_MEMORY = (
+    "Lower the batch or image size, or close other programs, and run again: finished epochs are kept."
+)
 
 
 class LocalWorker(ThreadPoolExecutor):

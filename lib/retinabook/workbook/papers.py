@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -115,6 +116,14 @@ class Paper(Frozen):
                 }
             )
         return pd.DataFrame(rows)
+
+
+def in_brief(beside: pd.DataFrame) -> dict[str, Any]:
+    """The accuracies in `Paper.beside`'s table that were both published and measured in its last column."""
+    pairs = beside[["Model", "Published", beside.columns[-1]]]
+    both = (beside["Metric"] == "Accuracy") & (pairs["Published"] != "") & pairs.iloc[:, 2].str.match(r"\d")
+    _, published, measured = pairs.iloc[0]
+    return {"published": published, "measured": measured, "rows": pairs[both].to_numpy().tolist()}
 
 
 def load_paper(study: str) -> Paper:

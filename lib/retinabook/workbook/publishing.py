@@ -1,12 +1,14 @@
 """A copy of a run's report that may be shared: its tables and charts, with pictures of phantoms for its scans."""
 
-import shutil
+import io
 import tempfile
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
 from retinabook.errors import RetinabookError
-from retinabook.files import write_text
+from retinabook.files import write_bytes
 from retinabook.workbook.outputs import Page
 from retinabook.workbook.profile import NOTEBOOKS, Profile
 from retinabook.workbook.report import index_page, sections
@@ -24,29 +26,36 @@ def publish(profile: Profile, real: Path, phantoms: Path, target: Path, *extras:
     if named := [each["caption"] for part in drawn for each in part["data"] if not each["synthetic"]]:
         raise RetinabookError(f"{phantoms} was run on {named[0]}. Pictures must come from a run on phantoms.")
     pictures = {item["files"][0]: item for part in drawn for item in part["files"] if item.get("scans")}
-    sources = {"results.csv": real / "results.csv"} | {path.name: path for path in extras}
+    files = {path.name: path.read_bytes() for path in (real / "results.csv", *extras)}
     for part in parts:
         shown = (pictures.get(item["files"][0]) if item.get("scans") else item for item in part["files"])
         part["files"] = [item for item in shown if item]
         for item in part["files"]:
             if item.get("scans"):
-                item["files"] = item["files"][:1]  # As PDF they would double the size.
-            sources |= {name: (phantoms if item.get("scans") else real) / name for name in item["files"]}
+                picture = item["files"][0]
+                item["files"] = [picture.removesuffix("png") + "jpg"]
+                files[item["files"][0]] = _as_jpeg(phantoms / picture)
+            else:
+                files |= {name: (real / name).read_bytes() for name in item["files"]}
+    files[index.name] = index_page(profile, parts, published=True).encode()
+    if (size := sum(map(len, files.values()))) > MOST_BYTES:
+        raise RetinabookError(f"The publication would take {size / 1e6:.1f} MB, over {MOST_BYTES / 1e6:.0f}.")
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
         fresh = Path(scratch, "new")
-        write_text(fresh / index.name, index_page(profile, parts, published=True))
-        for name, source in sources.items():
-            (fresh / name).parent.mkdir(exist_ok=True)
-            shutil.copyfile(source, fresh / name)
-        if (size := sum(path.stat().st_size for path in fresh.rglob("*.*"))) > MOST_BYTES:
-            raise RetinabookError(
-                f"The publication would take {size / 1e6:.1f} MB, over {MOST_BYTES / 1e6:.0f}."
-            )
+        for name, content in files.items():
+            write_bytes(fresh / name, content)
         if target.exists():
             target.rename(Path(scratch, "old"))
         fresh.rename(target)
     return size
+
+
+def _as_jpeg(path: Path) -> bytes:
+    """Speckle makes a PNG several times as large."""
+    with Image.open(path) as picture:
+        picture.convert("RGB").save(buffer := io.BytesIO(), "JPEG", quality=70, optimize=True)
+    return buffer.getvalue()
 
 
 def _whole_run(folder: Path) -> list[dict[str, Any]]:

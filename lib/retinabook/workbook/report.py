@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+import pandas as pd
 from nbconvert import HTMLExporter
 from pygments.formatters import HtmlFormatter
 
+from retinabook.data.catalogue import CATALOGUE
 from retinabook.files import write_text
 from retinabook.training.run import versions
 from retinabook.workbook.html import render
 from retinabook.workbook.outputs import Page
+from retinabook.workbook.papers import in_brief
 from retinabook.workbook.profile import NOTEBOOKS, Profile
 from retinabook.workbook.progress import duration
 from retinabook.workbook.setup import Setup
@@ -65,6 +68,7 @@ def index_page(profile: Profile, parts: list[dict[str, Any]], published: bool = 
         profile=profile,
         sections=parts,
         data=list(data.values()),
+        credits=[entry for entry in CATALOGUE.values() if entry.title in data],
         published=published,
         versions=versions(),
         date=datetime.date.today().isoformat(),
@@ -89,4 +93,14 @@ def _section(page: Page, settings: str) -> dict[str, Any]:
         "notices": page.items("notice"),
         "sentences": [item["caption"] for item in page.items("sentence")],
         "files": page.items("figure", "table"),
+        "brief": _brief(page),
     }
+
+
+def _brief(page: Page) -> dict[str, Any] | None:
+    """None for a notebook that judges no paper, or did not get that far."""
+    paths = [page.folder / item["files"][0] for item in page.items("table")]
+    beside = [path for path in paths if "published_against_measured" in path.name and path.exists()]
+    if not beside or not any(path.stem.endswith("verdicts") for path in paths):
+        return None
+    return in_brief(pd.read_csv(beside[0], dtype=str, keep_default_na=False).drop(columns="about"))
