@@ -6,9 +6,9 @@ phantoms:
   kermany: {patients: 200, scans_per_patient: 2.5}
   oct-c8: {patients: 160, scans_per_patient: 2}
   mexico-dme: {patients: 40}
-  odir5k: {patients: 200}
+  odir5k: {patients: 140}
   csdi: {patients: 80}
-minutes: [0.5, 1.5, 0.7, 1, 1, 0.8, 1.2, 0.8, 0.4]
+minutes: [0.7, 1.2, 0.8, 0.8, 1.2, 0.9, 1.3, 0.9, 0.4]
 resamples: 1000
 recipes:
   all: {size: 96}
@@ -24,8 +24,7 @@ recipes:
   pso-transfer: {epochs: 8}
   recommended-oct: {epochs: 3, views: 3}
 scaling:
-  variants: [efficientnet-b0, efficientnet-b1, efficientnet-b2]
-  leak_folds: 3
+  leak_folds: 2
   leak_phantoms: {patients: 40}
 cataract:
   split: {folds: 2}
@@ -35,7 +34,6 @@ cataract:
 neonet:
   dataset: oct-c8
   classes: [AMD, CNV, DR, NORMAL]
-  paper_split: {by: supplied}
   untuned: [scratch-lenet, fine-tuned-efficientnet, fine-tuned-mobilenet]
 tuning:
   split: {folds: 1, test: 0.25}
@@ -45,6 +43,7 @@ tuning:
   wilcoxon_folds: 3
   particles: 3
   iterations: 2
+  search_seeds: [0]
 explanations: {backbones: [mobilenet-v2], shap_evaluations: 100, scored: 12, randomised: 3, steps: 6}
 latency:
   runtimes: [eager]

@@ -22,21 +22,18 @@ recipes:
 scaling:
   paper_split: null
   variants: [efficientnet-b0, mobilenet-v2]  # two that the hub is sure to serve, so that they are compared
-  leak_folds: 2
   leak_phantoms: {patients: 16, scans_per_patient: 4}
   leak_size: 64
 cataract:
   split: {folds: 1, test: 0.3}
   steps_per_epoch: 2
 neonet:
-  paper_split: null
   untuned: [scratch-lenet]
 tuning:
   wilcoxon_folds: 2
   tune_everywhere: true
   particles: 2
   iterations: 1
-  search_seeds: [0]
 explanations: {score_cam_channels: 8, shap_evaluations: 20, scored: 4, randomised: 2, steps: 2}
 latency:
   variants: [efficientnet-b0]
