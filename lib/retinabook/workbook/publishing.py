@@ -54,7 +54,8 @@ def publish(profile: Profile, real: Path, phantoms: Path, target: Path, *extras:
 def _as_jpeg(path: Path) -> bytes:
     """Speckle makes a PNG several times as large."""
     with Image.open(path) as picture:
-        picture.convert("RGB").save(buffer := io.BytesIO(), "JPEG", quality=70, optimize=True)
+        picture.thumbnail((880, 880))
+        picture.convert("RGB").save(buffer := io.BytesIO(), "JPEG", quality=60, optimize=True)
     return buffer.getvalue()
 
 

@@ -59,16 +59,17 @@ def write_index(setup: Setup) -> Path:
 
 def index_page(profile: Profile, parts: list[dict[str, Any]], published: bool = False) -> str:
     """A `published` page has no notebooks beside it, and its pictures of scans are synthetic."""
-    data: dict[str, dict[str, Any]] = {}
+    data: dict[tuple[str, int], dict[str, Any]] = {}
     for part in parts:
         for item in part["data"]:
-            data.setdefault(item["caption"], {**item, "notebooks": []})["notebooks"].append(part["name"][:2])
+            listed = data.setdefault((item["caption"], item["images"]), {**item, "notebooks": []})
+            listed["notebooks"].append(part["name"][:2])
     return render(
         "index.html",
         profile=profile,
         sections=parts,
         data=list(data.values()),
-        credits=[entry for entry in CATALOGUE.values() if entry.title in data],
+        credits=[entry for entry in CATALOGUE.values() if entry.title in {title for title, _ in data}],
         published=published,
         versions=versions(),
         date=datetime.date.today().isoformat(),
