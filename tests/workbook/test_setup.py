@@ -1,12 +1,17 @@
 """What is refused before any training, and what the dry run says."""
 
+import subprocess
+
 import pytest
 
 import retinabook
+from retinabook.data.phantoms import write_phantoms
 from retinabook.errors import RetinabookError
+from retinabook.workbook import params
 from retinabook.workbook.plan import plan
 from retinabook.workbook.profile import NOTEBOOKS, load_profile
 from retinabook.workbook.recipes import is_reduced, scaled_recipe
+from retinabook.workbook.setup import Setup
 
 
 @pytest.mark.parametrize(
@@ -73,3 +78,22 @@ def test_the_dry_run_needs_no_data_and_writes_nothing(tmp_path, monkeypatch, cap
     ):
         assert words in text
     assert not list(tmp_path.iterdir())
+
+
+def test_downloads_fetches_only_a_missing_set(tmp_path, monkeypatch):
+    fetched = []
+
+    def fetch(name, data, say):
+        fetched.append(write_phantoms(data, name, patients=4))
+
+    monkeypatch.setattr("retinabook.data.fetching.fetch", fetch)
+    sources = Setup.load("local", tmp_path / "data", tmp_path / "out", ["downloads=true"]).sources
+    assert len(sources.open("csdi")) == len(sources.open("csdi")) > 0
+    assert fetched == [tmp_path / "data" / "csdi"]
+
+
+def test_make_clean_removes_caches_and_keeps_runs(tmp_path):
+    for name in ("cache", "runs", "models"):
+        (tmp_path / "outputs" / "demo" / name).mkdir(parents=True)
+    subprocess.run(["make", "-f", params.SHIPPED / "Makefile", "clean"], cwd=tmp_path, check=True)
+    assert {path.name for path in tmp_path.glob("outputs/demo/*")} == {"runs", "models"}
