@@ -42,7 +42,7 @@ class Feed:
         else:
             positions = (laps + indices) % self.views * len(self) + indices
             if self._cached is not None:
-                return self._cached.take(positions).astype(np.float32)
+                return self._cached.take(positions).astype(np.float32, copy=False)
             images = [self._fixed_view(position) for position in positions]
         return (self.trunk(np.stack(images)) if self.trunk else np.stack(images)).astype(np.float32)
 

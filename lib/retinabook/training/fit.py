@@ -15,30 +15,14 @@ from retinabook.training.checkpoint import Checkpoint
 from retinabook.training.feed import Feed
 from retinabook.training.learner import Learner
 from retinabook.training.sampling import plan_epoch, sample_weights
-from retinabook.training.schedule import Schedule, cosine
+from retinabook.training.schedule import Schedule
 from retinabook.training.solvers import solve
+from retinabook.training.steps import Steps
 
 # Epochs quicker than this share a checkpoint, since writing one would cost more than repeating them.
 CHECKPOINT_SECONDS = 2.0
 # A solver gets fewer views of a large set, and then fewer images, which bounds its memory.
 SOLVED_ROWS = 20_000
-
-
-class LastLogits(keras.metrics.Metric):
-    """Keeps a step's logits, so that training and validation are measured by the same function."""
-
-    def __init__(self, shape: tuple[int, int]) -> None:
-        super().__init__(name="last_logits", dtype="float32")
-        self.logits = self.add_variable(shape=shape, initializer="zeros")
-
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
-        self.logits.assign(y_pred)
-
-    def reset_state(self) -> None:
-        """Every step overwrites the logits."""
-
-    def result(self) -> float:
-        return 0.0
 
 
 def measure(
@@ -113,15 +97,14 @@ def _fit_stage(learner: Learner, progress: Checkpoint) -> None:
     job, recipe, number = learner.job, learner.job.recipe, progress.stage
     stage, tail = recipe.stages[number], learner.tail(number)
     set_trainable(learner.network, stage, learner.pretrained)
-    seen = LastLogits((recipe.batch_size, len(job.classes)))
     decay = {"weight_decay": recipe.weight_decay} if recipe.optimizer == "adamw" else {}
-    tail.model.compile(
+    steps = Steps(
+        tail.model,
         keras.optimizers.get({"class_name": recipe.optimizer, "config": decay}),
         keras.losses.CategoricalCrossentropy(from_logits=True, label_smoothing=recipe.label_smoothing),
-        metrics=[seen],
+        recipe.batch_size,
     )
     optimizer = tail.model.optimizer
-    optimizer.build(tail.model.trainable_variables)
     for position, value in progress.optimizer.items():
         optimizer.variables[int(position)].assign(value)
     schedule = progress.schedule = progress.schedule or Schedule(stage.learning_rate)
@@ -133,9 +116,8 @@ def _fit_stage(learner: Learner, progress: Checkpoint) -> None:
     while not schedule.finished(stage):
         began = time.monotonic()
         job.run.status.write_text(f"stage {number + 1}, epoch {schedule.epoch + 1} of {stage.epochs}")
-        optimizer.learning_rate = schedule.learning_rate
         row = {"stage": number, "epoch": len(progress.history) + 1, "learning_rate": schedule.learning_rate}
-        row |= _train_epoch(learner, train, seen, number, schedule.epoch)
+        row |= _train_epoch(learner, train, steps, number, schedule)
         row |= _validate(learner, validation, number)
         progress.history.append(row | {"seconds": time.monotonic() - began, "kept": False})
         if schedule.update(stage, row["val_loss"] if recipe.monitor == "loss" else -row["val_accuracy"]):
@@ -151,22 +133,24 @@ def _fit_stage(learner: Learner, progress: Checkpoint) -> None:
     progress.history[schedule.best_epoch - schedule.epoch - 1]["kept"] = True
 
 
-def _train_epoch(learner: Learner, feed: Feed, seen: LastLogits, stage: int, epoch: int) -> dict[str, float]:
-    job, model = learner.job, learner.tail(stage).model
+def _train_epoch(
+    learner: Learner, feed: Feed, steps: Steps, stage: int, schedule: Schedule
+) -> dict[str, float]:
+    job, epoch = learner.job, schedule.epoch
     labels = job.labels(job.train)
     targets, weights = np.eye(len(job.classes), dtype=np.float32)[labels], sample_weights(labels, job.recipe)
     plan = plan_epoch(labels, job.recipe, len(job.classes), stage, epoch)
     seeds = np.random.default_rng([job.recipe.seed, stage, epoch, 1])
-    for layer in model.layers:
+    for layer in steps.model.layers:
         if hasattr(layer, "seed_generator"):
             layer.seed_generator.state.assign([int(seeds.integers(2**30)), 0])
-    logits = []
-    settings, steps = job.recipe.stages[stage], len(plan.indices)
-    for step, (indices, laps, draws) in enumerate(zip(plan.indices, plan.laps, plan.draws, strict=True)):
-        if settings.cosine:
-            share = (epoch + (step + 0.5) / steps) / settings.epochs
-            model.optimizer.learning_rate = settings.learning_rate * cosine(share)
-        model.train_on_batch(feed.batch(indices, laps, draws), targets[indices], weights[indices])
-        logits.append(np.array(seen.logits.numpy()))
+    rates = schedule.rates(job.recipe.stages[stage], len(plan.indices))
+    logits: list[np.ndarray] = []
+    for at in range(0, len(rates), steps.at_once):
+        group = slice(at, at + steps.at_once)
+        indices = plan.indices[group]
+        inputs = feed.batch(indices.ravel(), plan.laps[group].ravel(), np.concatenate(plan.draws[group]))
+        inputs = inputs.reshape(*indices.shape, *inputs.shape[1:])
+        logits.extend(steps(inputs, targets[indices], weights[indices], rates[group]))
     shown = plan.indices.ravel()
     return measure(np.concatenate(logits), labels[shown], job.recipe.label_smoothing, weights[shown])

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from retinabook.recipe import Stage
 
 PLATEAU_GAIN = 1e-4
@@ -25,6 +27,13 @@ class Schedule:
     best_epoch: int = 0
     plateau_best: float = math.inf
     plateau_wait: int = 0
+
+    def rates(self, stage: Stage, steps: int) -> np.ndarray:
+        """The learning rate of each step of the coming epoch."""
+        if not stage.cosine:
+            return np.full(steps, self.learning_rate, np.float32)
+        shares = ((self.epoch + (step + 0.5) / steps) / stage.epochs for step in range(steps))
+        return np.array([stage.learning_rate * cosine(share) for share in shares], np.float32)
 
     def update(self, stage: Stage, value: float) -> bool:
         """Count an epoch, and say whether it is the best so far."""
