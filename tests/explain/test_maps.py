@@ -124,6 +124,18 @@ def test_the_grid_gives_the_values_of_shaps_image_masker():
     np.testing.assert_allclose(ours, theirs, atol=1e-9)
 
 
+def test_shap_compiles_nothing_and_is_left_as_it_was(model, images):
+    from numba.core import event
+
+    from retinabook.explain.shapley import shap
+
+    before = dict(vars(shap.explainers._partition))
+    with event.install_recorder("numba:compile") as compilations:
+        heat_maps(model, images, [0, 1, 2], "shap", evaluations=20)
+    assert not compilations.buffer
+    assert vars(shap.explainers._partition) == before
+
+
 def test_shap_adds_up_to_the_change_in_the_logit(model, images):
     change = np.asarray(model(np.float32(images)) - model(np.stack([blurred(image) for image in images])))
     maps = heat_maps(model, images, [0, 1, 2], "shap", evaluations=60)

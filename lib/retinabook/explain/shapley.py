@@ -1,6 +1,9 @@
 """SHAP on images: how much each region adds to a class's logit, against a blurred copy of the image."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
 
 import numpy as np
 
@@ -35,6 +38,17 @@ class Switches(shap.maskers.Masker):
         return (mask * switches)[None]
 
 
+@contextmanager
+def _uncompiled() -> Iterator[None]:
+    """Run shap's numba helpers as the Python they are written in: compiling takes seconds, and on a grid
+    this small they take milliseconds."""
+    with ExitStack() as stack:
+        for module in (shap.explainers._partition, shap.utils._masked_model):
+            plain = {name: each.py_func for name, each in vars(module).items() if hasattr(each, "py_func")}
+            stack.enter_context(patch.dict(vars(module), plain))
+        yield
+
+
 def shap_maps(network: Probe, images: np.ndarray, classes: np.ndarray, evaluations: int) -> np.ndarray:
     """Each map adds up to the class's logit on the image, less its logit on the blurred image."""
     if evaluations < FEWEST_EVALUATIONS:
@@ -50,8 +64,9 @@ def shap_maps(network: Probe, images: np.ndarray, classes: np.ndarray, evaluatio
             keep = shown.reshape(len(shown), -1).astype(bool).take(colours, axis=1)
             return network.logits(np.where(keep, sharp, hidden))[:, target]
 
-        explainer = shap.PartitionExplainer(logit, masker)
+        explainer = shap.PartitionExplainer(logit, masker, link=np.asarray, linearize_link=False)
         values = explainer(switches, max_evals=evaluations, batch_size=BATCH, silent=True).values
         return values.ravel()[cell] / np.bincount(cell.ravel())[cell]
 
-    return np.stack(list(map(explain, images, classes))).astype(np.float32)
+    with _uncompiled():
+        return np.stack(list(map(explain, images, classes))).astype(np.float32)
