@@ -14,7 +14,7 @@ import pytest
 from retinabook.data.cache import ArrayCache
 from retinabook.data.damage import damaged
 from retinabook.data.reading import read
-from retinabook.errors import DiskFullError, RetinabookError
+from retinabook.errors import DiskFullError, DivergedError, RetinabookError
 from retinabook.models import weights as weight_files
 from retinabook.notices import collected
 from retinabook.training import fit, mirror, trainer, trunk
@@ -46,7 +46,7 @@ def stopped_after(epochs, monkeypatch):
     def counted(*arguments):
         if len(done) == epochs:
             raise InterruptedError
-        done.append(arguments[-1])
+        done.append(arguments[-1].epoch)
         return train_epoch(*arguments)
 
     with monkeypatch.context() as patch:
@@ -158,6 +158,24 @@ def test_a_run_without_memory_is_reported_while_the_others_finish(
         new_trainer().train(phantom_split, [large])
 
 
+@pytest.mark.parametrize("seeds", [(1, 2), (2, 1)])
+def test_a_divergence_in_one_seed_hides_no_crash_in_another(
+    new_trainer, phantom_split, head_recipe, monkeypatch, seeds
+):
+    whole, faults = fit.fit, {1: DivergedError("no numbers"), 2: KeyError("crash")}
+
+    def faulty(learner):
+        if learner.job.recipe.seed in faults:
+            raise faults[learner.job.recipe.seed]
+        return whole(learner)
+
+    monkeypatch.setattr(fit, "fit", faulty)
+    bad = [head_recipe.replace(name="bad", seed=seed) for seed in seeds]
+    with collected() as heard:
+        assert "crash" in new_trainer().train(phantom_split, [*bad, head_recipe]).not_run["bad"]
+    assert [each.failure for each in heard] == [True]
+
+
 def test_a_worker_that_shares_no_folder_is_explained(new_trainer, phantom_split, head_recipe, monkeypatch):
     monkeypatch.setattr(trainer, "SHARING_SECONDS", 0)
     monkeypatch.setattr(trainer.tasks, "train_and_score", lambda job, rows: [])
@@ -224,6 +242,12 @@ def test_a_new_machine_resumes_from_the_mirror(
         assert np.array_equal(logits(new_trainer("third", mirror=drive), phantom_split, recipe), expected)
         assert trained == [2, 3, 4]
     assert not list(drive.glob("runs/*/checkpoint*"))
+
+
+def test_a_run_is_mirrored_even_if_nobody_waits_for_it(new_trainer, phantom_split, head_recipe, tmp_path):
+    ((job, _),), _ = new_trainer(mirror=tmp_path / "drive").jobs(phantom_split, [head_recipe], [0])
+    trainer.tasks.train_and_score(job, job.validation)
+    assert job.mirror.copy.finished
 
 
 def test_an_unusable_mirror_loses_no_run(new_trainer, phantom_split, head_recipe, tmp_path):

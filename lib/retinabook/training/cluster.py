@@ -62,9 +62,8 @@ def _on_worker(logs: Path, task: Callable[[], Any]) -> Any:
 
 @cache
 def _local_worker(logs: Path) -> LocalWorker:
-    multiprocessing.current_process().daemon = (
-        False  # Dask's workers are daemons, which may start no process.
-    )
+    # Dask's workers are daemons, which may start no process.
+    multiprocessing.current_process().daemon = False
     worker = LocalWorker(logs / f"{socket.gethostname()}-{os.getpid()}.log")
     Finalize(worker, worker.stop_worker, exitpriority=100)  # Or the closing worker would wait for it.
     return worker

@@ -20,10 +20,11 @@ class Mirror:
     def __init__(self, run: Run, folder: Path) -> None:
         self.run, self.copy = run, Run(folder / "runs" / run.id)
         self._slots = [self.copy.folder / f"checkpoint-{turn}.safetensors" for turn in (0, 1)]
-        self._copied = time.monotonic()
+        self._copied = 0.0
 
     def restore(self) -> None:
-        """Bring back the finished run, or else the furthest checkpoint."""
+        """Bring back the finished run, or else the furthest checkpoint. A training starts with this."""
+        self._copied = time.monotonic()
         with self._optional():
             if self.run.finished:
                 return

@@ -69,6 +69,8 @@ def _train_and_score(job: Job, rows: pd.DataFrame) -> None:
                 "seconds": max(time.monotonic() - began, history["seconds"].sum()),
             }
             job.run.finish(facts, history, state(learner.tail().model))
+        if job.mirror:
+            job.mirror.keep_finished()
     tail, outputs = learner.tail(), job.outputs
     absent = rows.iloc[outputs.missing(rows["hash"].tolist())]
     for start in range(0, len(absent), SCORED_AT_ONCE):

@@ -140,8 +140,8 @@ class Trainer:
                     raise error
                 if error is None:
                     self._receive(job, rows, future.result())
-                else:
-                    errors.setdefault(job.recipe.name, error)
+                elif isinstance(errors.setdefault(job.recipe.name, error), DivergedError):
+                    errors[job.recipe.name] = error  # One seed's divergence must not hide another's crash.
         except BaseException:
             for *_, future in futures:
                 future.cancel()
@@ -192,7 +192,6 @@ class Trainer:
                     "Every worker must share that folder, at the same path."
                 )
             time.sleep(1)
-        self._mirror(job)
 
     def _mirror(self, job: Job) -> None:
         if job.mirror and job.run.id not in self._mirrored:
