@@ -10,14 +10,14 @@ from pathlib import Path
 
 import nbformat
 
+from retinabook.workbook.badges import END, MARKED, START, marked
+
 ROOT = Path(__file__).resolve().parents[1]
 COLAB = "https://colab.research.google.com"
 GITHUB = re.compile(
     r"https://github\.com/(?P<repository>[A-Za-z0-9-]+/(?!\.+(?:/|@|$))[\w.-]+?)(?:\.git)?/?(?:@(?P<ref>[\w./-]+))?",
     re.ASCII,
 )
-START, END = "<!-- colab -->", "<!-- /colab -->"
-MARKED = re.compile(f"^{START}$.*?^{END}$", re.DOTALL | re.MULTILINE)
 PROJECT = re.compile(r"""^PROJECT = (["']).*?\1""", re.MULTILINE)
 
 
@@ -38,7 +38,7 @@ def addressed(url: str, root: Path) -> dict[Path, str]:
         texts[path] = _notebook(path, project, badge)
         rows.append(f"| `{path.stem}` | {badge} |")
     readme = root / "README.md"
-    texts[readme], places = MARKED.subn(_marked("\n".join(rows)), readme.read_text(encoding="utf-8"))
+    texts[readme], places = MARKED.subn(marked("\n".join(rows)), readme.read_text(encoding="utf-8"))
     if places != 1:
         raise ValueError(f"README.md must hold the lines {START} and {END} once, where the badges belong.")
     return texts
@@ -51,12 +51,8 @@ def _notebook(path: Path, project: str, badge: str) -> str:
         raise ValueError(f"{path.name} must open with text, and set PROJECT in a cell tagged 'parameters'.")
     tagged[0].source = PROJECT.sub(f"PROJECT = {json.dumps(project)}", tagged[0].source)
     opening = notebook.cells[0]
-    opening.source = f"{MARKED.sub('', opening.source).rstrip()}\n\n{_marked(badge)}"
+    opening.source = f"{MARKED.sub('', opening.source).rstrip()}\n\n{marked(badge)}"
     return nbformat.writes(notebook) + "\n"
-
-
-def _marked(text: str) -> str:
-    return f"{START}\n\n{text}\n\n{END}"
 
 
 def main() -> None:

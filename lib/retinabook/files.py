@@ -4,6 +4,7 @@ import errno
 import hashlib
 import json
 import shutil
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -50,6 +51,18 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_folder(target: Path) -> Iterator[Path]:
+    """Yield an empty folder that takes the place of `target` only when the block ends without an error."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
+        (fresh := Path(scratch, "new")).mkdir()
+        yield fresh
+        if target.exists():
+            target.rename(Path(scratch, "old"))
+        fresh.rename(target)
 
 
 def write_bytes(path: Path, content: bytes) -> None:

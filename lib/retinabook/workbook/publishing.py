@@ -1,14 +1,13 @@
 """A copy of a run's report that may be shared: its tables and charts, with pictures of phantoms for its scans."""
 
 import io
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
 from retinabook.errors import RetinabookError
-from retinabook.files import write_bytes
+from retinabook.files import replacing_folder, write_bytes
 from retinabook.workbook.outputs import Page
 from retinabook.workbook.profile import NOTEBOOKS, Profile
 from retinabook.workbook.report import index_page, sections
@@ -40,14 +39,9 @@ def publish(profile: Profile, real: Path, phantoms: Path, target: Path, *extras:
     files[index.name] = index_page(profile, parts, published=True).encode()
     if (size := sum(map(len, files.values()))) > MOST_BYTES:
         raise RetinabookError(f"The publication would take {size / 1e6:.1f} MB, over {MOST_BYTES / 1e6:.0f}.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
-        fresh = Path(scratch, "new")
+    with replacing_folder(target) as fresh:
         for name, content in files.items():
             write_bytes(fresh / name, content)
-        if target.exists():
-            target.rename(Path(scratch, "old"))
-        fresh.rename(target)
     return size
 
 

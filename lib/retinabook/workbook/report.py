@@ -1,7 +1,6 @@
 """index.html, and a page for each executed notebook. They load nothing from the network."""
 
 import datetime
-import re
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from pygments.formatters import HtmlFormatter
 from retinabook.data.catalogue import CATALOGUE
 from retinabook.files import write_text
 from retinabook.training.run import versions
+from retinabook.workbook.badges import MARKED
 from retinabook.workbook.html import render
 from retinabook.workbook.outputs import Page
 from retinabook.workbook.papers import in_brief
@@ -20,7 +20,6 @@ from retinabook.workbook.profile import NOTEBOOKS, Profile
 from retinabook.workbook.progress import duration
 from retinabook.workbook.setup import Setup
 
-COLAB_BADGE = re.compile(r"<!-- colab -->.*?<!-- /colab -->", re.DOTALL)  # Its image is on the network.
 TITLES = {
     "audit": "Data audit",
     "scaling": "EfficientNet scaling",
@@ -41,7 +40,7 @@ def write_notebook_page(executed: Path) -> None:
         cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", ())
     ]
     for cell in notebook.cells:
-        cell.source = COLAB_BADGE.sub("", cell.source)
+        cell.source = MARKED.sub("", cell.source)  # The Colab badge's image is on the network.
     exporter = HTMLExporter(template_name="basic", exclude_anchor_links=True, exclude_output_prompt=True)
     body, _ = exporter.from_notebook_node(notebook)
     colours = HtmlFormatter().get_style_defs(".highlight")

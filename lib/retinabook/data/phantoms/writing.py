@@ -1,7 +1,6 @@
 """Writing a set of phantoms to disk, whole or not at all."""
 
 import json
-import tempfile
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +13,7 @@ from retinabook.data.phantoms import fundus_sets, oct_sets
 from retinabook.data.phantoms.plan import Cohort, Plan
 from retinabook.data.store import in_threads
 from retinabook.errors import RetinabookError, suggest
+from retinabook.files import replacing_folder
 
 REVISION = 3  # Raise it whenever the same arguments would give other files.
 MARKER, MASKS, FAULTS = "PHANTOMS.txt", "masks.npz", "faults.json"
@@ -46,13 +46,9 @@ def write_phantoms(
                 f"{target} exists and has no {MARKER}, so it may hold real data and is left alone. "
                 "Write the phantoms to another folder."
             )
-        with tempfile.TemporaryDirectory(prefix=f".{name}-", dir=target.parent) as scratch:
-            fresh = Path(scratch) / "new"
+        with replacing_folder(target) as fresh:
             _write(PLANS[name](cohort), fresh)
             (fresh / MARKER).write_bytes(marker)
-            if target.exists():
-                target.rename(Path(scratch) / "old")
-            fresh.rename(target)
     return target
 
 
