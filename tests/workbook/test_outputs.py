@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 
@@ -25,15 +26,28 @@ def test_labels_stay_text_in_latex():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-@pytest.mark.parametrize("columns", [1, 6])
-def test_a_table_compiles(tmp_path, columns):
-    table = latex_table(pd.DataFrame({f"c_{n}": HOSTILE for n in range(columns)}), HOSTILE[1])
-    page = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{table}\end{{document}}"
-    (tmp_path / "t.tex").write_text(page)
+@pytest.mark.parametrize(("columns", "repeats"), [(1, 1), (6, 1), (15, 1), (1, 600)])
+def test_a_table_compiles_and_fits_the_page(tmp_path, columns, repeats):
+    cells = [*HOSTILE, "scans/a_patient_with_a_long_name/2024-01-01.jpeg"] * repeats
+    table = latex_table(pd.DataFrame({f"c_{n}": cells for n in range(columns)}), HOSTILE[1])
+    packages = r"\usepackage{booktabs}\usepackage[T1]{fontenc}"
+    (tmp_path / "t.tex").write_text(
+        rf"\documentclass{{article}}{packages}\begin{{document}}{table}\end{{document}}"
+    )
     done = subprocess.run(
         ["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, capture_output=True, input=b""
     )
     assert done.returncode == 0, done.stdout.decode()
+    assert b"Overfull" not in done.stdout
+    assert b"too large" not in done.stdout
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(0, 3), (3, 30), (100, 2), (90, 25)])
+def test_a_divided_table_holds_every_cell_once_beside_its_rows_name(rows, columns):
+    cells = pd.DataFrame({f"c{c}": [f"r{r}c{c}" for r in range(rows)] for c in range(columns)})
+    lines = [re.findall(r"r\d+c\d+", line) for line in latex_table(cells, "").splitlines()]
+    found = [(line[0], cell) for line in lines for cell in line[1:]]
+    assert sorted(found) == sorted((row[0], cell) for row in cells.to_numpy() for cell in row[1:])
 
 
 def test_a_second_command_on_one_folder_is_refused_and_changes_nothing(tmp_path):
