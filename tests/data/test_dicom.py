@@ -150,8 +150,10 @@ def test_a_model_knows_its_dicom_patients_whatever_a_manifest_calls_them(tmp_pat
     rows = pd.DataFrame(
         {"path": paths, "patient": ["dicom-a", "dicom-b", "dicom-c"], "hash": ["x", "y", "z"]}
     )
-    Development.of(rows[:1], np.zeros((1, 2))).save(tmp_path)
-    met = Development.load(tmp_path).met(rows[1:], np.ones((2, 2)), 0.1, by_patient=True)
+    Development.of(rows[:1], np.zeros((1, 2)), np.ones((1, 2, 2), bool)).save(tmp_path)
+    met = Development.load(tmp_path).met(
+        rows[1:], np.ones((2, 2)), np.ones((2, 2, 2), bool), 0.1, by_patient=True
+    )
     assert met.tolist() == ["the same patient id", ""]
     assert b"MRN4471" not in (tmp_path / "private" / "patients.json").read_bytes()
 

@@ -21,6 +21,7 @@ from retinabook.export.packaging import load_network
 from retinabook.inference.predictor import Predictor
 from retinabook.workbook.browser import browser
 from retinabook.workbook.own.choice import grades, honest_split, recommended_name
+from retinabook.workbook.own.development import Development, grains_of
 
 LABELS = {"CNV": "=wet <b>", "DME": "DME", "DRUSEN": "$dry$", "NORMAL": "Normal"}
 
@@ -195,6 +196,43 @@ def test_evaluate_refuses_what_the_model_has_met(model, own, other, tmp_path, wa
     assert not (tmp_path / "report").exists()
     found = retinabook.evaluate(model, folder / "labels.csv", tmp_path / "report", unseen_only=True)
     assert table.patient[0] not in set(found.answers.patient)
+
+
+def test_a_scan_that_only_looks_like_a_training_scan_is_no_copy(model, own, other, tmp_path):
+    met = pd.read_csv(model / "private" / "split.csv").query("role == 'train'").image
+    shutil.copytree(other, folder := tmp_path / "scans")
+    first, second = (Image.open(own / name) for name in met[:2])
+    first.resize((first.width // 2, first.height // 2)).save(folder / "away-name-0.jpeg")
+    second.transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(folder / "away-name-1.jpeg")
+    data, known = read(folder / "labels.csv"), Development.load(model)
+    rows = data.manifest
+    alike = known.sketches[[0] * len(rows)], grains_of(data, rows), np.inf
+    assert set(rows.image[known.met(rows, *alike, by_patient=False) != ""]) == {
+        "away-name-0.jpeg",
+        "away-name-1.jpeg",
+    }
+
+
+def test_a_model_saved_without_grains_still_knows_copies(model, own, tmp_path):
+    shutil.copytree(model, old := tmp_path / "model")
+    with np.load(model / "scans.npz") as scans:
+        np.savez(old / "scans.npz", hashes=scans["hashes"], sketches=scans["sketches"])
+    shutil.copytree(own, folder := tmp_path / "scans")
+    for path in folder.glob("*.jpeg"):
+        Image.open(path).save(path, quality=85)
+    with pytest.raises(RetinabookError, match="as a copy"):
+        retinabook.evaluate(old, folder / "labels.csv", tmp_path / "report")
+
+
+def test_answers_that_the_data_lack_are_counted_aloud(model, other, tmp_path):
+    table = pd.read_csv(other / "labels.csv")
+    table.assign(label=np.where(table.label == "Normal", "Normal", "DME")).to_csv(
+        tmp_path / "manifest.csv", index=False
+    )
+    found = retinabook.evaluate(model, tmp_path / "manifest.csv", tmp_path / "report", images=other)
+    strays = (~np.isin(found.after.classes, ["Normal", "DME"]))[found.after.predicted].sum()
+    assert f"so {strays} such answers count as wrong" in str(found)
+    assert str(found).startswith(other.name)
 
 
 @pytest.mark.parametrize(("name", "message"), [("model.bin", "damaged"), ("model.json", "no readable")])

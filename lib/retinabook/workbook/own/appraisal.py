@@ -37,6 +37,12 @@ class Appraisal:
             f"{evaluation.metric_title(m)}: {self.figure(m)}"
             for m in ("accuracy", "balanced_accuracy", "auc")
         ]
+        answers = pd.Series(self.after.classes).iloc[self.after.predicted]
+        if (strays := answers[~answers.isin(self.dataset.manifest["label"])]).size:
+            figures.append(
+                f"The data have no {' or '.join(sorted(set(strays)))}, so {len(strays):,} such answers count as "
+                "wrong. If those belong to one of the data's labels, say so with --count-as."
+            )
         return "\n".join([f"{self.after.caption}, with 95% intervals", *figures])
 
 

@@ -16,7 +16,7 @@ from retinabook.errors import RetinabookError
 from retinabook.files import exclusive
 from retinabook.inference.predictor import Predictor
 from retinabook.workbook.own.appraisal import Appraisal, appraise
-from retinabook.workbook.own.development import Development
+from retinabook.workbook.own.development import Development, grains_of
 from retinabook.workbook.own.report import check_unused, write_report
 from retinabook.workbook.own.scoring import Scored
 
@@ -50,9 +50,8 @@ def evaluate(
         None if prevalence is None else _screening(sorted(set(mapping.values())), prevalence, positive)
     )
     scored = Scored.by(predictor, dataset.manifest.assign(group=join(dataset.manifest, find_copies(dataset))))
-    met = development.met(
-        scored.rows, scored.sketches, predictor.model.familiarity.limits[2], not other_patients
-    )
+    grains, copy_distance = grains_of(dataset, scored.rows), predictor.model.familiarity.limits[2]
+    met = development.met(scored.rows, scored.sketches, grains, copy_distance, not other_patients)
     seen = scored.rows["group"].isin(scored.rows["group"][met != ""])
     if seen.all() or (seen.any() and not unseen_only):
         raise RetinabookError(_refusal(scored.rows, met, bool(seen.all())))

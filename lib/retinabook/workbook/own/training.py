@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from tqdm import tqdm
 
 from retinabook import evaluation
@@ -27,7 +26,7 @@ from retinabook.training.runs import Runs
 from retinabook.training.trainer import Trainer
 from retinabook.workbook.own.appraisal import Appraisal, appraise
 from retinabook.workbook.own.choice import RECOMMENDED, honest_split, saturations, suited
-from retinabook.workbook.own.development import PRIVATE, Development
+from retinabook.workbook.own.development import PRIVATE, Development, grains_of
 from retinabook.workbook.own.report import check_unused, write_report
 from retinabook.workbook.own.reporting import training_facts
 from retinabook.workbook.own.scoring import Scored
@@ -121,10 +120,9 @@ def _package(runs: Runs, folder: Path, crossed: evaluation.Predictions | None) -
         folder, job.classes, job.recipe.preprocessing, job.recipe.size, safeguards, familiarity, facts
     )
     model.save()
-    met = pd.concat([split.rows("train"), split.rows("validation")])
-    Development.of(met, familiarity.sketch(np.concatenate([train.embeddings, validation.embeddings]))).save(
-        folder
-    )
+    met = dataset.manifest.set_index("image").loc[[*train.table["image"], *validation.table["image"]]]
+    sketches = familiarity.sketch(np.concatenate([train.embeddings, validation.embeddings]))
+    Development.of(met, sketches, grains_of(dataset, met)).save(folder)
     write_csv(split.table, folder / PRIVATE / "split.csv")
     predictor = Predictor(model)
     found = appraise(
