@@ -1,5 +1,5 @@
 # retinabook run --profile paper --data DIR
-# Every protocol at full scale: days on a GPU. The other profiles extend this one.
+# Every protocol at full scale: up to weeks on one GPU. The other profiles extend this one.
 description: The papers' full protocols on the full data sets
 phantoms: null  # or, for each set, how many synthetic patients to draw
 max_images: {}  # a cap for each set, applied by whole patients

@@ -92,6 +92,7 @@ def audit(
     found = retinabook.audit(
         *data, out=out, shareable=shareable, hold_out=hold_out, suspects=suspects, **reading
     )
+    print(f"{len(found.dataset):,} images, {len(found.findings):,} findings")
     for kind, count in found.findings["kind"].value_counts(sort=False).items():
         print(f"{count:7,} {kind}")
     print(f"The report is {out / 'index.html'}")

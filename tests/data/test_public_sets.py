@@ -224,3 +224,6 @@ def test_a_text_file_of_names_is_a_listing(tmp_path):
         ["train/CNV/CNV-7-1.jpeg", "CNV", "7", "train"],
         ["test/DME/DME-08-2.jpeg", "DME", "08", "test"],
     ]
+    (tmp_path / "train" / "CNV").mkdir(parents=True)
+    (tmp_path / "train" / "CNV" / "CNV-7-1.jpeg").touch()
+    assert is_listing(tmp_path / "names.txt")

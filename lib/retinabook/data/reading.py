@@ -47,9 +47,7 @@ def read(
         given = _folder(_existing(images), cache) if images else None
         folder, found = _in_table(source, given, columns or {}, subgroups)
     elif images:
-        raise RetinabookError(
-            f"{source.name} is not a table, so the images setting has no use. Leave it out."
-        )
+        raise RetinabookError(f"{source.name} is not a table, so --images has no use. Leave it out.")
     else:
         folder = _folder(source, cache)
         found = _in_folder(folder, columns or {}, subgroups)

@@ -30,6 +30,11 @@ def test_haze_raises_niqe(eyes):
     assert roc_auc_score(eyes.manifest["eye_label"] == "Cataract", scores["niqe"]) > 0.85
 
 
+def test_niqe_needs_a_reference_or_a_file(eyes):
+    with pytest.raises(RetinabookError, match="reference rows, or a pristine file"):
+        quality_scores(eyes)
+
+
 def test_only_the_reference_decides_the_model(eyes):
     whole = quality_scores(eyes, reference=normals(eyes), size=192)
     part = quality_scores(eyes.where(eyes.manifest.index < 5), reference=normals(eyes), size=192)

@@ -19,7 +19,7 @@ BLACK = 10
 
 
 def quality_scores(
-    dataset: Dataset, *, reference: pd.DataFrame, size: int, pristine: Path | None = None
+    dataset: Dataset, *, reference: pd.DataFrame | None = None, size: int = 288, pristine: Path | None = None
 ) -> pd.DataFrame:
     """`image`, `label`, `niqe` and `piqe`, in grey at `size` px square. Both scores depend on that size.
 
@@ -29,6 +29,10 @@ def quality_scores(
         raise RetinabookError(
             f"Image quality can't be scored at a size of {size} px: NIQE compares blocks of {BLOCK} px. "
             f"Use a size from {SMALLEST} to {LARGEST}, best a multiple of {BLOCK}."
+        )
+    if reference is None and not pristine:
+        raise RetinabookError(
+            "NIQE needs good images to compare with. Give reference rows, or a pristine file."
         )
     measured: dict[str, tuple[np.ndarray, float]] = {}
 

@@ -81,7 +81,7 @@ def _guess(path: Path, table: pd.DataFrame, role: str) -> str:
     if any(not table[column].equals(table[found[0]]) for column in found[1:]):
         raise RetinabookError(
             f"In {path.name}, the {role} could be in {' or '.join(map(repr, found))}. "
-            f"Say which, as the column setting {role}={found[0]}, or rename the other."
+            f"Say which, as in --column {role}={found[0]}, or rename the other."
         )
     return found[0]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from retinabook.data.folders import Folder, stem
-from retinabook.data.readers import odir, own_table
+from retinabook.data.readers import odir, own_table, public
 from retinabook.data.readers.class_folders import by_folder
 from retinabook.data.readers.columns import read_roles
 from retinabook.data.readers.named_scans import KERMANY
@@ -30,7 +30,7 @@ def read_listing(
 
 
 def is_listing(source: Path | str, *, columns: Mapping[str, str] | None = None) -> bool:
-    """Whether `source` names images of which none can be found."""
+    """Whether `source` is a list of names without a header, or names images of which none can be found."""
     path = Path(source)
     if not (path.is_file() and is_table(path.name)):
         return False
@@ -41,7 +41,9 @@ def is_listing(source: Path | str, *, columns: Mapping[str, str] | None = None) 
     path = path.parent.resolve() / path.name
     try:
         folder = own_table.images_folder(path, columns or {})
-    except RetinabookError:
+    except RetinabookError as error:
+        if isinstance(error, NoHeader) and not public.from_table(Folder(path.parent, whole=False), path):
+            return True
         folder = Folder(path.parent, whole=False)
     return not any(map(folder.matches, names))
 

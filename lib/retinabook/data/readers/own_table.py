@@ -60,7 +60,7 @@ def read_rows(path: Path, columns: Mapping[str, str], subgroups: Sequence[str] |
         role = "label" if "image" in roles else "image"
         raise RetinabookError(
             f"{path.name} has no {role} column among {', '.join(table.columns)}. "
-            f"Call one '{role}', or say which it is, as the column setting {role}=NAME."
+            f"Call one '{role}', or say which it is, as in --column {role}=NAME."
         )
     if table.empty:
         raise RetinabookError(f"{path.name} has a header but no rows. Add a row for each image.")
@@ -88,9 +88,10 @@ def inventory(
     if found.rows.empty and not labelled.rows.empty:
         raise RetinabookError(
             f"None of the images in {path.name}, such as '{labelled.rows['image'].iloc[0]}', is under "
-            f"{folder.root}. Give their folder as the images setting, or call their column 'image'."
+            f"{folder.root}. Give their folder with --images, or call their column 'image'."
         )
-    return replace(found, rows=_once_each(path, found.rows))
+    name = folder.root.name if found.name == "manifest" else found.name  # The audit calls every table that.
+    return replace(found, name=name, rows=_once_each(path, found.rows))
 
 
 def images_folder(path: Path, columns: Mapping[str, str]) -> Folder:
