@@ -4,7 +4,7 @@ extends: paper
 description: Real scans at a scale that two cores finish within an hour
 max_images: {kermany: 1000, oct-c8: 400, mexico-dme: 400}
 optional: [efficientnet-b1, mobilenet, densenet121]
-minutes: [1, 7, 9, 8, 16, 3, 6, 4, 1]
+minutes: [1, 6, 8, 7, 13, 3, 5, 3, 1]
 recipes:
   all: {weights: hub, views: 2}
   efficientnet-scaling: {epochs: [15, 12], views: 6, batch_norm_momentum: 0.9}

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 from retinabook.models.backend import keras
+from retinabook.models.network import build_network
+from retinabook.models.weights import RANDOM
 from retinabook.training.gradients import quicken
 from retinabook.training.steps import Steps
+from retinabook.workbook.recipes import load_recipe
 
 LOSS = keras.losses.CategoricalCrossentropy(from_logits=True)
 
@@ -35,6 +38,20 @@ def test_steps_taken_together_are_those_taken_one_by_one():
         assert float(LOSS(targets[step], seen, weights[step])) == pytest.approx(loss, rel=1e-5)
     for ours, theirs in zip(steps.model.get_weights(), plain.get_weights(), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-6)
+
+
+def test_a_network_from_scratch_trains_alike_every_time():
+    images = np.random.default_rng(0).uniform(0, 255, (1, 16, 128, 128, 3)).astype(np.float32)
+    targets, ones = np.eye(4, dtype=np.float32)[np.arange(16)[None] % 4], np.ones((1, 16), np.float32)
+
+    def trained():
+        network = build_network(load_recipe("scratch-neonet").replace(size=128), 4, RANDOM)
+        steps = Steps(network, keras.optimizers.Adam(), LOSS, 16)
+        for _ in range(4):
+            steps(images, targets, ones, np.float32([1e-4]))
+        return network.get_weights()
+
+    assert all(map(np.array_equal, trained(), trained()))
 
 
 @pytest.mark.parametrize("seed", range(16))

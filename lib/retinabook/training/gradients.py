@@ -1,19 +1,32 @@
-"""A quicker gradient for EfficientNet's 5×5 depthwise layers, for TensorFlow on a CPU.
+"""Gradients for TensorFlow on a CPU: the same on every run, and quicker in EfficientNet."""
 
-oneDNN has a fast kernel for their weights' gradient only up to three columns. Without it, that is the slowest
-operation of a training step.
-"""
-
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial, reduce
+from unittest.mock import patch
 
 from retinabook.models.backend import keras
 
 # isort: split
 import tensorflow as tf
+from tensorflow.python.ops import gen_math_ops
+
+
+@contextmanager
+def summed_in_order() -> Iterator[None]:
+    """TensorFlow adds up a tensor's gradients in whichever order its threads finish them, and training magnifies
+    the rounding. Steps traced here add them two at a time, which the graph optimiser is told not to undo."""
+    if tf.config.optimizer.get_experimental_options().get("arithmetic_optimization", True):
+        tf.config.optimizer.set_experimental_options({"arithmetic_optimization": False})
+    with patch.object(gen_math_ops, "add_n", lambda inputs, name=None: reduce(tf.add, inputs)):
+        yield
 
 
 def quicken(model: keras.Model) -> None:
-    """Change how these layers' gradients are computed. Their outputs, weights and saved form stay as they are."""
+    """Give 5×5 depthwise layers a gradient in two halves, as oneDNN's fast kernel takes only three columns.
+
+    Their outputs, weights and saved form stay as they are.
+    """
     for layer in model.layers:
         if (
             isinstance(layer, keras.layers.DepthwiseConv2D)

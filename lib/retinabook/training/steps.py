@@ -1,6 +1,7 @@
 """Training steps, several to a call where one is too short to pay for its own."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -38,20 +39,23 @@ class Steps:
         model.compile(optimizer, loss, metrics=[self._seen])
         model.optimizer.build(model.trainable_variables)
         self.at_once = 1
+        self._tracing: Callable[[], AbstractContextManager[None]] = nullcontext
         if keras.config.backend() == "tensorflow" and not has_gpu():
-            from retinabook.training.gradients import quicken
+            from retinabook.training.gradients import quicken, summed_in_order
 
             quicken(model)
+            self._tracing = summed_in_order
             # Half of a step on pooled features is spent entering TensorFlow and leaving it.
             self.at_once = AT_ONCE if len(model.input_shape) == 2 else 1
 
     def __call__(
         self, inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, rates: np.ndarray
     ) -> np.ndarray:
-        if self.at_once > 1:
-            return np.asarray(self._loop(inputs, targets, weights, rates))
-        self.model.optimizer.learning_rate = rates[0]
-        self.model.train_on_batch(inputs[0], targets[0], weights[0])
+        with self._tracing():
+            if self.at_once > 1:
+                return np.asarray(self._loop(inputs, targets, weights, rates))
+            self.model.optimizer.learning_rate = rates[0]
+            self.model.train_on_batch(inputs[0], targets[0], weights[0])
         return np.array(self._seen.logits.numpy())[None]
 
     @cached_property
